@@ -1,0 +1,29 @@
+/* A set of strings, numbered in the order in which they were first added. */
+#ifndef CAIRS_BASE_NAMES_H
+#define CAIRS_BASE_NAMES_H
+
+#include "base/buffer.h"
+#include "base/span.h"
+
+#define NOT_FOUND SIZE_MAX
+
+/* Starts zeroed. `text` holds the strings back to back, each with its NUL, as a table's levels do.
+ */
+typedef struct names {
+    size_t count;
+    buffer text;
+    size_t *ends;
+    size_t ends_capacity;
+    uint32_t *slots; /* a string's number plus 1, or 0 */
+    size_t slot_count;
+} names;
+
+/* Returns the string's number, which is the old count if it is new, or NOT_FOUND without memory. */
+size_t names_add(names *set, span name);
+size_t names_find(const names *set, span name);
+
+/* NUL-terminated, and valid until the next addition. */
+span names_at(const names *set, size_t index);
+void names_release(names *set);
+
+#endif

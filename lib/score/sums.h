@@ -1,0 +1,43 @@
+/* One pass over a cohort's genotypes, giving every score of a set for every person. */
+#ifndef CAIRS_SCORE_SUMS_H
+#define CAIRS_SCORE_SUMS_H
+
+#include "base/names.h"
+#include "score/scoreset.h"
+
+/* The options of a pass: `build`, `keep`, `absent-is-reference`, `match-report`, `save-piece` and
+ * so on. A call that makes one takes these, READER_OPTIONS and JOB_OPTIONS. */
+extern const option SUMS_OPTIONS[];
+
+/* One score. Arrays have an entry a person; a SCORE_PLAIN has only `observed`. */
+typedef struct score_sums {
+    double *observed; /* over the sites called */
+    /* What the other sites are expected to add at each group's frequencies. A person's own fill is
+     * a weighted sum of these, with weights that add up to 1. */
+    double *fills[MOST_FREQUENCIES];
+    double *coverage; /* the share of the score's variance that was called */
+    double *doubt;    /* the most that own calls left unfilled could move the sum, in SDs */
+    bool *partial;    /* something was left unfilled */
+    char *diagnosis;  /* why sites were not found, in words and with the heaviest, or NULL */
+} score_sums;
+
+typedef struct sums {
+    names people;
+    buffer families; /* as in a reader */
+    genome_build build;
+    size_t score_count;
+    score_sums *scores;
+    /* Only a piece was asked for, and it was saved: there are no people and no scores. */
+    bool is_piece;
+    buffer notes;
+    cairs_table *match_report, *explanation;
+} sums;
+
+int sums_compute(sums **out, const scoreset *set, const cairs_genotypes *genotypes,
+                 const settings *chosen, cairs_error *error);
+void sums_free(sums *found);
+
+/* Moves the pass's summary, and its match report and explanation if any, to a result. */
+int sums_annotate(sums *found, cairs_table *result, cairs_error *error);
+
+#endif
