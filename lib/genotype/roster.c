@@ -1,0 +1,132 @@
+#include "genotype/roster.h"
+
+#include <stdlib.h>
+
+void *reader_new(size_t size, const char *format, source *input)
+{
+    reader *self = array_new(1, size);
+    if (self) {
+        self->format = format;
+        self->input = input;
+        self->name = input ? input->name : format;
+    }
+    return self;
+}
+
+void reader_discard(reader *self)
+{
+    if (!self)
+        return;
+    if (self->release)
+        self->release(self);
+    names_release(&self->people);
+    buffer_release(&self->families);
+    free(self->sexes);
+    free(self);
+}
+
+void reader_close(reader *self)
+{
+    source *input = self ? self->input : NULL;
+    reader_discard(self);
+    source_close(input);
+}
+
+static bool holds_nul(span text)
+{
+    return text.size && memchr(text.bytes, 0, text.size);
+}
+
+static void append_terminated(buffer *list, span text)
+{
+    buffer_append(list, text.bytes, text.size);
+    buffer_append(list, "", 1);
+}
+
+int roster_add(roster *people, const char *name, span family, span identifier, uint8_t sex,
+               cairs_error *error)
+{
+    if (people->count == MOST_PEOPLE)
+        return FAIL(error, CAIRS_ERROR_LIMIT, "%s: more than the limit of %d people", name,
+                    MOST_PEOPLE);
+    if (identifier.size == 0 || holds_nul(identifier) || holds_nul(family))
+        return FAIL(error, CAIRS_ERROR_FORMAT, "%s: the ID of sample %zu is empty or is not text",
+                    name, people->count + 1);
+    if (family.size == 0)
+        family = span_of("0");
+    bool repeats_identifier =
+        family.size == identifier.size && memcmp(family.bytes, identifier.bytes, family.size) == 0;
+    people->has_families |= !span_is(family, "0") && !repeats_identifier;
+    people->has_sexes |= sex != SEX_UNKNOWN;
+    append_terminated(&people->identifiers, identifier);
+    append_terminated(&people->families, family);
+    buffer_append(&people->sexes, &sex, 1);
+    if (people->identifiers.failed || people->families.failed || people->sexes.failed)
+        return FAIL_MEMORY(error);
+    people->count++;
+    return CAIRS_OK;
+}
+
+/* Adds people until one repeats. Returns the number of the one that it repeats, or else the count,
+ * or NOT_FOUND without memory. */
+static size_t add_distinct(const roster *people, bool with_family, names *set)
+{
+    span identifiers = {people->identifiers.bytes, people->identifiers.size};
+    span families = {people->families.bytes, people->families.size};
+    buffer joined = {0};
+    size_t result = people->count;
+    for (size_t i = 0; i < people->count && result == people->count; i++) {
+        span name = span_cut(&identifiers, '\0');
+        if (with_family) {
+            span family = span_cut(&families, '\0');
+            joined.size = 0;
+            buffer_printf(&joined, "%s_%s", family.bytes, name.bytes);
+            name = (span){joined.bytes, joined.size};
+        }
+        size_t index = joined.failed ? NOT_FOUND : names_add(set, name);
+        if (index != i)
+            result = index;
+    }
+    buffer_release(&joined);
+    return result;
+}
+
+int roster_give(roster *people, const char *name, reader *self, cairs_error *error)
+{
+    size_t repeated = add_distinct(people, false, &self->people);
+    if (repeated < people->count && people->has_families) {
+        names_release(&self->people);
+        repeated = add_distinct(people, true, &self->people);
+    }
+    if (repeated == NOT_FOUND)
+        return FAIL_MEMORY(error);
+    if (repeated < people->count)
+        return FAIL(error, CAIRS_ERROR_DATA, "%s: samples %zu and %zu have the same ID", name,
+                    repeated + 1, self->people.count + 1);
+    if (people->has_families) {
+        self->families = people->families;
+        people->families = (buffer){0};
+    }
+    if (people->has_sexes) {
+        self->sexes = (uint8_t *)people->sexes.bytes;
+        people->sexes = (buffer){0};
+    }
+    return CAIRS_OK;
+}
+
+void roster_release(roster *people)
+{
+    buffer_release(&people->identifiers);
+    buffer_release(&people->families);
+    buffer_release(&people->sexes);
+    *people = (roster){0};
+}
+
+uint8_t sex_code_parse(span text)
+{
+    if (span_is(text, "1") || span_is_caseless(text, "M") || span_is_caseless(text, "male"))
+        return SEX_MALE;
+    if (span_is(text, "2") || span_is_caseless(text, "F") || span_is_caseless(text, "female"))
+        return SEX_FEMALE;
+    return SEX_UNKNOWN;
+}
