@@ -1,0 +1,59 @@
+"""Fixtures for every test that is written in Python."""
+
+import csv
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("CAIRS_BUILD", ROOT / "build"))
+
+
+class Command:
+    """Runs the command: `cairs("score", "-w", path, ...)`.
+
+    Fails the test unless the exit status is `status` (None allows any). Returns the finished
+    process, whose `stdout` and `stderr` are text. Other keywords go to subprocess.run.
+    """
+
+    path = BUILD / "cairs"
+
+    def __call__(self, *arguments, status=0, **keywords):
+        keywords.setdefault("text", True)
+        done = subprocess.run([self.path, *map(str, arguments)], capture_output=True, **keywords)
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def rows(self, *arguments, **keywords):
+        """The result as one dict of text for each row."""
+        text = self(*arguments, **keywords).stdout
+        return list(csv.DictReader(io.StringIO(text), delimiter="\t"))
+
+    def frame(self, *arguments, **keywords):
+        """The result as a pandas frame, with every bit of each number."""
+        import pandas as pd
+
+        text = io.StringIO(self(*arguments, **keywords).stdout)
+        return pd.read_csv(text, sep="\t", dtype={"sample_id": str}, float_precision="round_trip")
+
+
+@pytest.fixture(scope="session")
+def cairs():
+    return Command()
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of reference data."""
+    folder = os.environ.get("CAIRS_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CAIRS_DATA does not name the reference data")
+    return Path(folder).resolve()
