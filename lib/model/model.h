@@ -1,0 +1,69 @@
+/* The inside of the model handle. docs/models.md describes the manifest. */
+#ifndef CAIRS_MODEL_MODEL_H
+#define CAIRS_MODEL_MODEL_H
+
+#include "base/job.h"
+#include "io/archive.h"
+#include "risk/absolute.h"
+#include "risk/clinical.h"
+#include "risk/combine.h"
+
+#include <jansson.h>
+
+enum { MODEL_FORMAT = 1, MOST_TABLES = 64, CHECKSUM_SIZE = 17 };
+
+/* What every output says unless the manifest says otherwise. */
+#define RESEARCH_USE "research use, not clinically validated"
+
+typedef enum model_form { FORM_CAIRS, FORM_COX, FORM_ABSOLUTE } model_form;
+
+struct genetics;
+
+/* Read-only once open. Its text points into `manifest`. */
+struct cairs_model {
+    json_t *manifest;
+    const char *name, *version, *title, *population, *validation;
+    const char *outcome;      /* a key, such as "ascvd" or "colorectal_cancer" */
+    const char *outcome_text; /* the same in words */
+    const char *prior;        /* the patients' column that says who has had the disease */
+    uint64_t checksum;
+    char checksum_text[CHECKSUM_SIZE];
+
+    model_form form;
+    double years;             /* the horizon unless the caller gives another */
+    clinical_choice baseline; /* for the cairs and cox forms: what was fitted, and the default */
+    combination combined;     /* for the cairs and cox forms */
+    absolute_model *absolute; /* for the absolute form */
+
+    struct genetics *genetics; /* NULL in a model of clinical risk alone */
+    archive *contents;         /* what a packed file holds */
+};
+
+/* A table that the manifest refers to by name, as in "rates": "rates". */
+typedef struct named_table {
+    const char *name;
+    const cairs_table *table;
+} named_table;
+
+/* Makes a model in memory, through the same loader as a folder. Everything is copied. `tables` has
+ * the genetic half's tables too, in the layout of their files; the manifest's "tables" object is
+ * written here. With a `base`, which may be NULL, a table that is not given is taken from it. */
+int model_make(cairs_model **out, const json_t *manifest, const named_table *tables, size_t count,
+               const cairs_model *base, const job *work, cairs_error *error);
+
+/* A copy to change and give to model_make with this model as the base; NULL without memory. */
+json_t *model_copy_manifest(const cairs_model *model);
+
+/* Appends to the manifest's "sources". `status` is published, derived, substitute, fitted or
+ * unverified. */
+int manifest_add_source(json_t *manifest, const char *figures, const char *status,
+                        const char *origin, const char *terms, cairs_error *error);
+
+/* A copy of `model` in which the members of `changes` replace those of the manifest's "risk"
+ * object, and a null removes one. `record`, an object that says what it was calibrated on (people,
+ * events, method), is appended to "calibrations" with the checksum of `model`. `name` may be NULL.
+ * The copy's validation status is RESEARCH_USE. */
+int model_revise(cairs_model **out, const cairs_model *model, const char *name,
+                 const json_t *changes, const json_t *record, const job *work, cairs_error *error);
+
+#endif
