@@ -2,7 +2,7 @@
 #ifndef CAIRS_MODEL_MODEL_H
 #define CAIRS_MODEL_MODEL_H
 
-#include "base/job.h"
+#include "ancestry/genetics.h"
 #include "io/archive.h"
 #include "risk/absolute.h"
 #include "risk/clinical.h"
@@ -10,14 +10,12 @@
 
 #include <jansson.h>
 
-enum { MODEL_FORMAT = 1, MOST_TABLES = 64, CHECKSUM_SIZE = 17 };
+enum { MODEL_FORMAT = 1, CHECKSUM_SIZE = 17 };
 
 /* What every output says unless the manifest says otherwise. */
 #define RESEARCH_USE "research use, not clinically validated"
 
 typedef enum model_form { FORM_CAIRS, FORM_COX, FORM_ABSOLUTE } model_form;
-
-struct genetics;
 
 /* Read-only once open. Its text points into `manifest`. */
 struct cairs_model {
@@ -35,21 +33,27 @@ struct cairs_model {
     combination combined;     /* for the cairs and cox forms */
     absolute_model *absolute; /* for the absolute form */
 
-    struct genetics *genetics; /* NULL in a model of clinical risk alone */
+    genetics *genetics; /* NULL in a model of clinical risk alone */
     archive *contents;         /* what a packed file holds */
 };
 
-/* A table that the manifest refers to by name, as in "rates": "rates". */
+/* A table under the file name that the manifest gives it, such as "rates.tsv". */
 typedef struct named_table {
     const char *name;
     const cairs_table *table;
 } named_table;
 
-/* Makes a model in memory, through the same loader as a folder. Everything is copied. `tables` has
- * the genetic half's tables too, in the layout of their files; the manifest's "tables" object is
- * written here. With a `base`, which may be NULL, a table that is not given is taken from it. */
-int model_make(cairs_model **out, const json_t *manifest, const named_table *tables, size_t count,
-               const cairs_model *base, const job *work, cairs_error *error);
+/* What a model is made from in memory. Only the manifest is required. */
+typedef struct model_parts {
+    const json_t *manifest;
+    const genetics *half; /* the manifest's "genetics" object is written from it */
+    const named_table *tables;
+    size_t table_count;
+    const cairs_model *base; /* supplies a genetic half or a table that is not given */
+} model_parts;
+
+/* Goes through the same loader as a folder. Everything is copied. */
+int model_make(cairs_model **out, const model_parts *parts, const job *work, cairs_error *error);
 
 /* A copy to change and give to model_make with this model as the base; NULL without memory. */
 json_t *model_copy_manifest(const cairs_model *model);
