@@ -67,6 +67,10 @@ const char *clinical_refusal(const clinical_choice *choice);
 
 /* The guideline's categories, where one defines them for this choice. */
 categories clinical_categories(const clinical_choice *choice);
+
+/* As in the lists of choices. */
+const char *equation_key(equation which);
+const char *outcome_key(cardiovascular_outcome outcome);
 const char *outcome_in_words(cardiovascular_outcome outcome);
 
 /* Units: years, mg/dL, mmHg, kg/m2, mL/min/1.73 m2, mg/g, per cent and the deprivation decile. The
@@ -77,6 +81,14 @@ typedef struct risk_factors {
     double bmi, egfr;
     double uacr, hba1c, sdi;
 } risk_factors;
+
+static inline double linear_predictor(const double *coefficients, const double *terms, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += coefficients[i] * terms[i];
+    return sum;
+}
 
 /* These are the arithmetic alone: the caller checks the ranges. */
 
