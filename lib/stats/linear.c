@@ -56,7 +56,8 @@ static size_t solve_centred(double *coefficients, const design *centred, const d
 {
     size_t size = centred->columns - 1;
     cross_product(product, centred, weights, cpu);
-    memcpy(coefficients, product + size * (size + 1), size * sizeof *product);
+    for (size_t j = 0; j < size; j++)
+        coefficients[j] = product[size * (size + 1) + j];
     for (size_t j = 1; j < size; j++)
         memmove(product + j * size, product + j * (size + 1), size * sizeof *product);
     size_t rank = cholesky_factor(product, size);
