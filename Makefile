@@ -2,7 +2,7 @@
 # make setup    install what building and testing need
 # make demo     ten-year coronary risks for a small simulated cohort
 # make check    the tests; or one of check-unit, check-command, check-python, check-r, check-install
-# make bench    speed and memory beside the peers; BENCH='NAME...' picks cases
+# make bench    speed and memory beside the peers; CASES='NAME...' picks cases
 # make lint     the formatters and linters
 # make install, uninstall, dist, clean, distclean
 #
@@ -19,7 +19,7 @@ LATER_GOALS = $(filter-out setup,$(MAKECMDGOALS))
 .PHONY: $(MAKECMDGOALS)
 setup:
 	@.ci/setup build $(if $(filter-out all demo install,$(or $(LATER_GOALS),check)),test) \
-		$(filter lint,$(LATER_GOALS))
+		$(if $(filter lint%,$(LATER_GOALS)),lint)
 	$(if $(LATER_GOALS),@$(MAKE) --no-print-directory $(LATER_GOALS))
 $(LATER_GOALS): setup
 	@:
@@ -27,6 +27,7 @@ $(LATER_GOALS): setup
 else
 
 BUILD = build
+VERSION := $(shell sed -n 's/^.define CAIRS_VERSION "\(.*\)"/\1/p' include/cairs.h)
 all:
 
 # ---- Configuring ----
@@ -35,7 +36,7 @@ ifneq ($(filter-out clean distclean,$(or $(MAKECMDGOALS),all)),)
 include config.mk
 endif
 
-configure: configure.ac include/cairs.h
+configure: configure.ac
 	autoconf --force && rm -rf autom4te.cache configure~
 
 config.mk: configure lib/api/config.mk.in
@@ -73,7 +74,7 @@ CORE := $(filter-out $(UNBUILT),$(call objects,lib/*/*.c))
 COMMAND := $(call objects,bindings/cli/*.c)
 SUPPORT := $(call objects,tests/support/*.c)
 
-all: $(BUILD)/$(SHARED_LINK) $(BUILD)/libcairs.a $(if $(COMMAND),$(BUILD)/cairs)
+all: $(BUILD)/$(SHARED_LINK) $(BUILD)/libcairs.a $(BUILD)/cairs
 
 # These two files change only with their text, so new flags recompile and a removed source relinks.
 record = mkdir -p $(@D); echo "$(1)" | cmp -s - $@ || echo "$(1)" > $@
@@ -109,9 +110,34 @@ $(BUILD)/cairs: $(COMMAND) $(BUILD)/libcairs.a
 
 -include $(wildcard $(BUILD)/*/*/*.d)
 
-# ---- Testing ----
+# The compiler does not report the files that the assembler includes.
+LIB_FILES := $(shell find lib -type f)
+$(call objects,$(shell grep -l EMBED_FILE lib/*/*.c)): $(filter-out %.c %.h,$(LIB_FILES))
+
+# ---- Packages for Python and R, as the tests and the benchmark use them ----
 
 PYTHON = $(firstword $(wildcard /usr/bin/python3) python3)
+R_TARBALL = $(BUILD)/cairs_$(VERSION).tar.gz
+export PYTHONPATH = $(abspath $(BUILD))/python
+export R_LIBS = $(abspath $(BUILD))/r
+export R_MAKEVARS_USER = $(abspath $(BUILD))/Makevars
+export CCACHE_NOHASHDIR = 1
+
+python: $(BUILD)/$(SHARED)
+	@rm -rf $(BUILD)/python && mkdir -p $(BUILD)/python/cairs
+	@ln -s '$(CURDIR)'/bindings/python/cairs/*.py $(BUILD)/python/cairs
+	@ln -s ../../$(SHARED) $(BUILD)/python/cairs/libcairs.so
+
+$(R_TARBALL): $(LIB_FILES) include/cairs.h $(shell find bindings/r examples/demo -type f 2>/dev/null)
+	@mkdir -p $(BUILD)/r && echo 'CC = $(CCACHE) $(CC)' > $(BUILD)/Makevars
+	cd $(BUILD) && R CMD build '$(CURDIR)/bindings/r' > /dev/null
+
+r: $(BUILD)/r/cairs/DESCRIPTION
+$(BUILD)/r/cairs/DESCRIPTION: $(R_TARBALL)
+	R CMD INSTALL -l $(BUILD)/r $< > $(BUILD)/r.log 2>&1 || { cat $(BUILD)/r.log; false; }
+
+# ---- Testing ----
+
 SUITES = $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/test_*.c)))
 export CAIRS_BUILD = $(abspath $(BUILD))
 
@@ -125,14 +151,79 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/li
 $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libcore.a $(UNBUILT)
 	@$(LINK) $^ $(BUILD)/libcore.a $(LIBS) -o $@
 
-check: check-unit check-command
+check: check-unit check-command check-python check-r check-install
 
 check-unit: $(SUITES:=.run)
 $(BUILD)/tests/unit/%.run: $(BUILD)/tests/unit/% always
 	@$<
 
-check-command: all
-	$(PYTHON) -m pytest -q tests/command
+check-command check-python check-r check-install: check-%: all
+	$(PYTHON) -m pytest -q tests/$*
+check-python check-r: python
+check-r check-install: r
+
+bench: all python r $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+	BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(CASES)
+
+demo: $(BUILD)/cairs
+	$< risk -m cad -p examples/demo/patients.csv examples/demo/cohort.vcf.gz -o $(BUILD)/demo.tsv
+	@echo; echo 'The first simulated patients in $(BUILD)/demo.tsv:'
+	@awk -F '\t' 'NR <= 11 { for (i = 1; i <= 6; i++) \
+		printf(NR > 1 && i > 1 && $$i ~ /^-?[0-9]/ ? "%-17.3f" : "%-17s", $$i); print "" }' \
+		$(BUILD)/demo.tsv
+
+# ---- Linting ----
+
+C_FILES = $(shell find include lib bindings examples tests -name '*.[ch]')
+RUFF = $(firstword $(wildcard build/tools/bin/ruff) ruff)
+
+lint: lint-format lint-python lint-r lint-man lint-c
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+lint-c: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+tidy/%: always
+	@clang-tidy --quiet $* -- $(LANGUAGE_FLAGS) $(WARNINGS) -fno-caret-diagnostics \
+		$(if $(filter bindings/r/%,$*),$$(R CMD config --cppflags | sed 's/-I/-isystem /g'))
+lint-python:
+	$(RUFF) check -q . && $(RUFF) format -q --diff .
+	cd bindings/python && $(PYTHON) -m mypy --cache-dir '$(abspath $(BUILD))/mypy' cairs
+lint-r:
+	Rscript -e 'for (file in commandArgs(TRUE)) if (length(print(lintr::lint(file)))) failed <- TRUE' \
+		-e 'quit(status = exists("failed"))' $$(find bindings examples tests -name '*.R')
+lint-man:
+	mandoc -Tlint -Wwarning man/*.[1-9]
+
+# ---- Installing ----
+
+MANUALS = $(foreach page,$(notdir $(wildcard man/*.[1-9])),man$(subst .,,$(suffix $(page)))/$(page))
+DIST = libcairs-$(VERSION)
+
+install: all
+	install -d '$(DESTDIR)$(bindir)' '$(DESTDIR)$(includedir)' '$(DESTDIR)$(libdir)/pkgconfig' \
+		$(foreach section,$(sort $(dir $(MANUALS))),'$(DESTDIR)$(mandir)/$(section)')
+	install -m 755 $(BUILD)/cairs '$(DESTDIR)$(bindir)'
+	install -m 644 include/cairs.h '$(DESTDIR)$(includedir)'
+	install -m 755 $(BUILD)/$(SHARED) '$(DESTDIR)$(libdir)'
+	ln -sf $(SHARED) '$(DESTDIR)$(libdir)/$(SHARED_LINK)'
+	install -m 644 $(BUILD)/libcairs.a '$(DESTDIR)$(libdir)'
+	sed $(foreach name,prefix libdir includedir VERSION PACKAGES,-e 's|@$(name)@|$($(name))|') \
+		lib/api/cairs.pc.in > '$(DESTDIR)$(libdir)/pkgconfig/cairs.pc'
+	chmod 644 '$(DESTDIR)$(libdir)/pkgconfig/cairs.pc'
+	for page in $(MANUALS); do \
+		install -m 644 man/$${page#*/} '$(DESTDIR)$(mandir)'/$$page || exit; done
+
+uninstall:
+	rm -f '$(DESTDIR)$(bindir)/cairs' '$(DESTDIR)$(includedir)/cairs.h' \
+		$(foreach file,$(SHARED) $(SHARED_LINK) libcairs.a pkgconfig/cairs.pc,'$(DESTDIR)$(libdir)/$(file)') \
+		$(foreach page,$(MANUALS),'$(DESTDIR)$(mandir)/$(page)')
+
+# The archive holds configure, so building from it needs no autoconf.
+dist: configure
+	rm -rf $(BUILD)/$(DIST) && mkdir -p $(BUILD)/$(DIST)
+	tar -cf - --exclude __pycache__ --exclude build --exclude '*.egg-info' $(wildcard Makefile \
+		configure configure.ac ChangeLog LICENSE README.md .ci .clang-* .gitignore .lintr \
+		.ruff.toml bindings docs examples include lib man tests) | tar -xf - -C $(BUILD)/$(DIST)
+	tar -czf $(BUILD)/$(DIST).tar.gz -C $(BUILD) $(DIST) && rm -rf $(BUILD)/$(DIST)
 
 clean:
 	rm -rf $(BUILD)
@@ -140,6 +231,8 @@ clean:
 distclean: clean
 	rm -f config.mk config.log config.status
 
-.PHONY: all always check check-unit check-command clean distclean
+.PHONY: all always python r bench demo install uninstall dist clean distclean
+.PHONY: check check-unit check-command check-python check-r check-install
+.PHONY: lint lint-format lint-c lint-python lint-r lint-man
 
 endif

@@ -1,4 +1,4 @@
-AC_INIT([libcairs], m4_esyscmd_s([sed -n 's/^#define CAIRS_VERSION "\(.*\)"/\1/p' include/cairs.h]))
+AC_INIT
 AC_CONFIG_SRCDIR([include/cairs.h])
 
 AC_PROG_CC
