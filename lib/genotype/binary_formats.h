@@ -6,6 +6,10 @@
 #include "genotype/reader.h"
 
 int bed_reader_open(reader **out, source *input, cairs_error *error);
+int pgen_reader_open(reader **out, source *input, cairs_error *error);
+
+bool bgen_is_recognised(span head);
+int bgen_reader_open(reader **out, source *input, const settings *chosen, cairs_error *error);
 
 /* The arguments of cairs_genotypes_add_dosages. */
 typedef struct dosage_matrix {

@@ -187,3 +187,13 @@ int oxford_people_read(reader *self, const char *path, cairs_error *error)
 {
     return read_people(self, path, read_oxford_line, error);
 }
+
+int companion_check_people(const reader *self, size_t count, const char *path, cairs_error *error)
+{
+    if (count == self->people.count)
+        return CAIRS_OK;
+    return FAIL(error, CAIRS_ERROR_FORMAT,
+                "%s: it has %zu samples, but %s lists %zu: the list is truncated, or the files do "
+                "not belong together",
+                self->name, count, path, self->people.count);
+}

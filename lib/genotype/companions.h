@@ -57,6 +57,9 @@ static inline span without_byte_order_mark(span text)
 int plink_people_read(reader *self, const char *path, cairs_error *error);
 int oxford_people_read(reader *self, const char *path, cairs_error *error);
 
+/* Fails unless the list at `path` gave as many people as the genotypes say that they have. */
+int companion_check_people(const reader *self, size_t count, const char *path, cairs_error *error);
+
 /* Catalogs the wanted rows of a .bim or .pvar, with each row's number as its offset and REF, or A2,
  * as its first allele. Sets the reader's count of records. The caller always releases `kept`. */
 int plink_variants_read(catalog *kept, reader *self, const char *path, const scan *request,

@@ -162,13 +162,17 @@ static const char *describe_mistake(const source *input)
 
 static int open_by_content(reader **out, source *input, const settings *chosen, cairs_error *error)
 {
+    /* A BGEN file starts with an offset, which can look like any other signature. */
+    if (bgen_is_recognised(input->head))
+        return bgen_reader_open(out, input, chosen, error);
     const char *mistake = describe_mistake(input);
     if (mistake)
         return FAIL(error, CAIRS_ERROR_FORMAT, "%s: this is %s", input->name, mistake);
     if (span_starts_with(input->head, "\x6c\x1b")) {
         if (input->head.size < 3)
             return FAIL(error, CAIRS_ERROR_FORMAT, "%s: truncated in its header", input->name);
-        return bed_reader_open(out, input, error);
+        bool is_bed = (uint8_t)input->head.bytes[2] <= 1;
+        return is_bed ? bed_reader_open(out, input, error) : pgen_reader_open(out, input, error);
     }
     return text_reader_open(out, input, chosen, error);
 }
