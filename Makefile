@@ -128,7 +128,7 @@ python: $(BUILD)/$(SHARED)
 	@ln -s '$(CURDIR)'/bindings/python/cairs/*.py $(BUILD)/python/cairs
 	@ln -s ../../$(SHARED) $(BUILD)/python/cairs/libcairs.so
 
-$(R_TARBALL): $(LIB_FILES) include/cairs.h $(shell find bindings/r examples/demo -type f 2>/dev/null)
+$(R_TARBALL): $(LIB_FILES) include/cairs.h $(shell find bindings/r examples -type f)
 	@mkdir -p $(BUILD)/r && echo 'CC = $(CCACHE) $(CC)' > $(BUILD)/Makevars
 	cd $(BUILD) && R CMD build '$(CURDIR)/bindings/r' > /dev/null
 
@@ -174,7 +174,7 @@ demo: $(BUILD)/cairs
 
 # ---- Linting ----
 
-C_FILES = $(shell find include lib bindings examples tests -name '*.[ch]')
+C_FILES := $(shell find include lib bindings examples tests -name '*.[ch]')
 RUFF = $(firstword $(wildcard build/tools/bin/ruff) ruff)
 
 lint: lint-format lint-python lint-r lint-man lint-c

@@ -128,7 +128,7 @@ def calibrate(
     progress: Progress = None,
     **options: Any,
 ) -> tuple[Model, pd.DataFrame]:
-    """Return a copy of a model recalibrated to a cohort, and the two compared on held-out people."""
+    """Return a model recalibrated to a cohort, and the old and new compared on held-out people."""
     table = open_table(cohort, options, "calibrate", progress)
     inputs = open_model(model), table, open_genotypes(genotypes)
     return make_model(Options("calibrate", options, progress), lib.cairs_calibrate, *inputs)

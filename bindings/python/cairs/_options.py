@@ -37,7 +37,7 @@ def declared(name: str) -> dict[str, tuple[str, bool]]:
 def _text(value: object) -> str:
     if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
-    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    return str(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
 def _values(value: Any, kind: str, repeats: bool) -> list[Any]:
