@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -57,3 +58,26 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("CAIRS_DATA does not name the reference data")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def demo():
+    """The folder of the simulated cohort."""
+    return ROOT / "examples" / "demo"
+
+
+@pytest.fixture(scope="session")
+def prototypes():
+    """Each function of the public header, with its result's type and then its arguments'."""
+    header = (ROOT / "include" / "cairs.h").read_text()
+    found = re.findall(r"^CAIRS_API ([^(]*?)(cairs_\w+)\(([^;]*)\);", header, re.MULTILINE)
+    return {
+        name: [result.strip()]
+        + [re.sub(r"\w+$", "", each).strip() for each in arguments.split(",") if each != "void"]
+        for result, name, arguments in found
+    }

@@ -8,7 +8,7 @@ import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Callable, Optional
+from typing import Any, Callable, NamedTuple, Optional
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,23 @@ def options(name: str) -> pd.DataFrame:
     return frame.assign(name=frame["name"].str.replace("-", "_"), repeats=frame["repeats"] > 0)
 
 
+class Declaration(NamedTuple):
+    """What the conversion of a keyword needs to know of its option."""
+
+    takes_table: bool = False
+    takes_file: bool = False
+    repeats: bool = False
+
+
 @functools.cache
-def declared(name: str) -> dict[str, tuple[str, bool]]:
-    """Return the kind of each option of a call, and whether it repeats."""
-    frame = options(name)
-    return dict(zip(frame["name"], zip(frame["kind"], frame["repeats"])))
+def declared(name: str) -> dict[str, Declaration]:
+    """Return the options of a call by name."""
+    return {
+        row.name: Declaration(
+            row.kind == "table", row.kind == "table" or row.value == "FILE", row.repeats
+        )
+        for row in options(name).itertuples()
+    }
 
 
 def _text(value: object) -> str:
@@ -40,15 +52,15 @@ def _text(value: object) -> str:
     return str(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
 
-def _values(value: Any, kind: str, repeats: bool) -> list[Any]:
+def _values(value: Any, option: Declaration) -> list[Any]:
     """Several values repeat an option that repeats, and are a comma-separated list for others."""
     if isinstance(value, Mapping):
-        if kind == "table":
+        if option.takes_table:
             return [value]
         value = [f"{name}={_text(item)}" for name, item in value.items()]
     if not isinstance(value, (list, tuple, range, np.ndarray, pd.Series, pd.Index)):
         return [] if value is None else [value]
-    return list(value) if repeats else [",".join(map(_text, value))]
+    return list(value) if option.repeats else [",".join(map(_text, value))]
 
 
 class Options(Handle):
@@ -60,7 +72,7 @@ class Options(Handle):
         self.progress = progress
         self.failure: BaseException | None = None
         for key, value in given.items():
-            for item in _values(value, *declared(name).get(key, ("text", False))):
+            for item in _values(value, declared(name).get(key, Declaration())):
                 self._set(encode(key), item)
 
     def _set(self, name: bytes, value: Any) -> None:
