@@ -1,0 +1,90 @@
+/* Counts one allele of a VCF or BCF record in everyone. */
+#include "genotype/vcf.h"
+
+/* For fewer people the kernels cost more than they save. */
+enum { FEWEST_FOR_KERNELS = 4 };
+
+counted_allele vcf_counted_allele(const call_task *task, uint32_t most)
+{
+    uint32_t plain = 0;
+    while (plain < task->record->allele_count && plain < most &&
+           task->record->alleles[plain].bytes[0] != '<')
+        plain++;
+    return (counted_allele){task->allele, plain};
+}
+
+/* The field from which a kernel can take the plain calls, or FIELD_COUNT. */
+static vcf_field kernel_field(const call_task *task)
+{
+    unsigned usable = task->fields & task->rules->sources;
+    if (task->out->has_two_copies || has_field(task->fields, FIELD_LEN))
+        return FIELD_COUNT;
+    /* Without GT, only HDS or GP can show that a call is haploid. */
+    bool knows_ploidy =
+        has_field(task->fields, FIELD_GT) || (task->fields & FIELDS_IMPUTED) == 1u << FIELD_DS;
+    if (has_field(usable, FIELD_DS) && task->record->allele_count == 2 && knows_ploidy)
+        return FIELD_DS;
+    return usable == 1u << FIELD_GT ? FIELD_GT : FIELD_COUNT;
+}
+
+static int decide_person(vcf_worker *worker, const call_task *task, size_t person,
+                         cairs_error *error)
+{
+    int status = worker->file->encoding->read_call(worker, task->record->record, person,
+                                                   task->fields, error);
+    if (status == CAIRS_OK)
+        status = call_decide(task, &worker->call, person, error);
+    if (status != CAIRS_OK)
+        error_prefix(error, "sample %zu", person + 1);
+    return status;
+}
+
+static int finish_kernels(vcf_worker *worker, const call_task *task, vcf_field from,
+                          cairs_error *error)
+{
+    size_t people = worker->file->common.people.count;
+    calls *out = task->out;
+    size_t missing;
+    size_t unsure = worker->kernels->find_unsure(out->dosages, people, worker->unsure, &missing);
+    *(from == FIELD_DS ? &worker->facts.from_dosages : &worker->facts.from_hard_calls) +=
+        people - unsure - missing;
+    for (size_t i = 0; i < unsure; i++)
+        TRY(decide_person(worker, task, worker->unsure[i], error));
+    if (from == FIELD_GT && worker->kernels->pack_calls(out->dosages, people, worker->codes)) {
+        out->codes = worker->codes;
+        memcpy(out->meaning, (uint8_t[]){0, 1, 2, CALL_MISSING}, sizeof out->meaning);
+    }
+    return CAIRS_OK;
+}
+
+static int decode(vcf_worker *worker, const variant *record, uint32_t allele, calls *out,
+                  cairs_error *error)
+{
+    const vcf_reader *file = worker->file;
+    size_t people = file->common.people.count;
+    out->codes = NULL;
+    out->has_two_copies = false;
+    if (record->flags & VARIANT_FILTERED) {
+        memset(out->dosages, 0xff, people * sizeof *out->dosages);
+        return CAIRS_OK;
+    }
+    TRY(file->encoding->lay_out(worker, record->record, error));
+    unsigned fields = call_fields_needed(&file->rules, record, worker->layout.fields);
+    call_task task = {&file->rules, record, allele, fields, out, &worker->facts};
+    out->has_two_copies =
+        out->two_copies && (fields & file->rules.sources & (1u << FIELD_HDS | 1u << FIELD_GP));
+    vcf_field from = people < FEWEST_FOR_KERNELS ? FIELD_COUNT : kernel_field(&task);
+    if (from != FIELD_COUNT && file->encoding->run_kernels(worker, record->record, &task, from))
+        return finish_kernels(worker, &task, from, error);
+    for (size_t person = 0; person < people; person++)
+        TRY(decide_person(worker, &task, person, error));
+    return CAIRS_OK;
+}
+
+int vcf_decode(void *worker, const variant *record, uint32_t allele, calls *out, cairs_error *error)
+{
+    int status = decode(worker, record, allele, out, error);
+    if (status != CAIRS_OK)
+        ((vcf_worker *)worker)->faulty_unit = ((const vcf_record *)record->record)->unit + 1;
+    return status;
+}

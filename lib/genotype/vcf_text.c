@@ -1,0 +1,295 @@
+/* The lines of a VCF file: where they end, where they lie on the genome, and their fixed columns.
+ */
+#include "genotype/vcf_text.h"
+#include "base/number.h"
+#include "genotype/byte_masks.h"
+
+#include <math.h>
+
+enum { FIXED_COLUMNS = 9, MOST_POSITION = INT32_MAX };
+
+/* Where the line that holds the byte before `end` starts. */
+static size_t line_start(const char *bytes, size_t end)
+{
+    enum { STEP = 256 };
+    while (end > STEP && !memchr(bytes + end - STEP, '\n', STEP))
+        end -= STEP;
+    while (end && bytes[end - 1] != '\n')
+        end--;
+    return end;
+}
+
+/* False if the text stops before POS does. The place is 0 if the line has none. */
+static bool line_place(span text, uint64_t *place)
+{
+    uint8_t chromosome = chromosome_parse(span_cut(&text, '\t'));
+    uint64_t position;
+    bool placed = number_parse_unsigned(span_cut(&text, '\t'), &position) && position && chromosome;
+    *place = placed ? place_of(chromosome, (uint32_t)position) : 0;
+    return text.size != 0;
+}
+
+/* Cuts before the last locus, which may go on. */
+static size_t cut_lines(void *scanning, span text)
+{
+    (void)scanning;
+    size_t start = line_start(text.bytes, text.size);
+    uint64_t last;
+    bool known = line_place(span_skip(text, start), &last);
+    while (start) {
+        size_t before = line_start(text.bytes, start - 1);
+        uint64_t place;
+        line_place((span){text.bytes + before, start - before}, &place);
+        if (place == 0 || (known && place != last))
+            break;
+        known = true;
+        last = place;
+        start = before;
+    }
+    return start;
+}
+
+ALWAYS_INLINE uint8_t read_chromosome(vcf_worker *worker, const char *bytes, size_t size)
+{
+    if (size == 0 || size >= 8)
+        return chromosome_parse((span){bytes, size});
+    uint64_t text = little_64(bytes) << (64 - 8 * size);
+    if (text != worker->chromosome_text) {
+        worker->chromosome_text = text;
+        worker->chromosome = chromosome_parse((span){bytes, size});
+    }
+    return worker->chromosome;
+}
+
+/* Reads up to 8 digits at once. The result is above MOST_POSITION if they are not a position. */
+ALWAYS_INLINE uint64_t read_position(const char *bytes, size_t size)
+{
+    if (size - 1 > 9)
+        return UINT64_MAX;
+    size_t extra = size > 8 ? size - 8 : 0;
+    uint64_t leading = 0;
+    for (size_t i = 0; i < extra; i++)
+        leading = leading * 10 + (is_digit(bytes[i]) ? (uint64_t)(bytes[i] - '0') : 100);
+    uint64_t digits = (little_64(bytes + extra) ^ EACH_BYTE('0')) << (64 - 8 * (size - extra));
+    if (((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80))
+        return UINT64_MAX;
+    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
+    return leading * 100000000 + (uint32_t)(digits * 10000 + (digits >> 32));
+}
+
+/* Finds where each of the first `count` columns ends, in a line that is known to have them. */
+ALWAYS_INLINE void find_tabs(const char *line, uint32_t *ends, size_t count, byte_matcher match)
+{
+    uint32_t base = 0;
+    uint64_t tabs = match(line, '\t');
+#pragma GCC unroll 9
+    for (size_t i = 0; i < count; i++) {
+        while (__builtin_expect(!tabs, 0))
+            tabs = match(line + (base += 64), '\t');
+        ends[i] = base + (uint32_t)__builtin_ctzll(tabs);
+        tabs &= tabs - 1;
+    }
+}
+
+static int fail_columns(const vcf_worker *worker, span line, size_t tabs, bool unfinished,
+                        cairs_error *error)
+{
+    size_t people = worker->file->common.people.count;
+    if (line.bytes[0] == '#')
+        return FAIL(error, CAIRS_ERROR_FORMAT,
+                    "a header line is among the records; give each VCF file by itself");
+    if (unfinished && tabs < people + FIXED_COLUMNS - 1)
+        return FAIL(error, CAIRS_ERROR_FORMAT, "truncated: the last line is cut short");
+    if (tabs < FIXED_COLUMNS - 1)
+        return FAIL(error, CAIRS_ERROR_FORMAT, "too few tab-separated columns: %zu", tabs + 1);
+    return FAIL(error, CAIRS_ERROR_FORMAT, "the line has %zu samples, but the header has %zu",
+                tabs + 1 - FIXED_COLUMNS, people);
+}
+
+/* A last line with no newline is taken as whole only if its last column looks whole. */
+static bool looks_whole(span line, uint8_t chromosome)
+{
+    span column = {0};
+    span format = {0};
+    for (size_t i = 0; line.size; i++) {
+        if (line.bytes[line.size - 1] == '\t')
+            return false;
+        column = span_cut(&line, '\t');
+        format = i == FIXED_COLUMNS - 1 ? column : format;
+    }
+    span key = {0};
+    span value = {0};
+    while (format.size) {
+        key = span_cut(&format, ':');
+        if ((value = span_cut(&column, ':')).size == 0)
+            return false;
+    }
+    if (value.size == 0)
+        return false;
+    char last = value.bytes[value.size - 1];
+    if (last == '/' || last == '|' || last == ',')
+        return false;
+    if (span_is(key, "GT"))
+        return value.size >= 3 || chromosome >= CHROMOSOME_X;
+    return last != '.' || value.size == 1 || !is_digit(value.bytes[value.size - 2]);
+}
+
+/* Every share ends with a newline or has one after it. */
+ALWAYS_INLINE size_t measure_line(const char *line, size_t *tabs, byte_matcher match)
+{
+    *tabs = 0;
+    for (size_t at = 0;; at += 64) {
+        uint64_t newlines = match(line + at, '\n');
+        *tabs += (size_t)__builtin_popcountll(match(line + at, '\t') & (newlines ^ (newlines - 1)));
+        if (newlines)
+            return at + (size_t)__builtin_ctzll(newlines);
+    }
+}
+
+ALWAYS_INLINE int outline_line(vcf_worker *worker, span line, size_t tabs, bool unfinished,
+                               vcf_outline *out, cairs_error *error, byte_matcher match)
+{
+    size_t people = worker->file->common.people.count;
+    if (tabs != people + FIXED_COLUMNS - 1 && (people || tabs != FIXED_COLUMNS - 2)) {
+        *out = (vcf_outline){.bytes = line.bytes};
+        return span_trim(line).size ? fail_columns(worker, line, tabs, unfinished, error)
+                                    : CAIRS_OK;
+    }
+    uint32_t ends[4];
+    find_tabs(line.bytes, ends, 4, match);
+    uint64_t position = read_position(line.bytes + ends[0] + 1, ends[1] - ends[0] - 1);
+    if (position > MOST_POSITION)
+        return line.bytes[0] == '#' ? fail_columns(worker, line, tabs, false, error)
+                                    : FAIL(error, CAIRS_ERROR_FORMAT, "POS is not a position");
+    char alternate = line.bytes[ends[3] + 1];
+    *out = (vcf_outline){.bytes = line.bytes,
+                         .size = (uint32_t)line.size,
+                         .position = (uint32_t)position,
+                         .last = (uint32_t)position + ends[3] - ends[2] - 2,
+                         .chromosome = read_chromosome(worker, line.bytes, ends[0]),
+                         .needs_parsing =
+                             alternate == '<' || alternate == '.' || ends[3] == ends[2] + 1};
+    if (unfinished && people && !looks_whole(line, out->chromosome))
+        return fail_columns(worker, line, 0, true, error);
+    return CAIRS_OK;
+}
+
+ALWAYS_INLINE int outline_with(vcf_worker *worker, span *rest, vcf_outline *outlines, size_t room,
+                               size_t *count, cairs_error *error, byte_matcher match)
+{
+    const char *at = rest->bytes;
+    const char *end = at + rest->size;
+    int status = CAIRS_OK;
+    size_t done = 0;
+    for (; done < room && at < end; done++) {
+        size_t tabs;
+        span line = {at, measure_line(at, &tabs, match)};
+        at += line.size + 1;
+        line.size -= line.size && line.bytes[line.size - 1] == '\r';
+        status = outline_line(worker, line, tabs, at > end, &outlines[done], error, match);
+        if (status != CAIRS_OK)
+            break;
+    }
+    *count = done;
+    *rest = at < end ? (span){at, (size_t)(end - at)} : (span){end, 0};
+    return status;
+}
+
+static int read_info(span info, bool needs_end, variant *out, cairs_error *error)
+{
+    while (info.size) {
+        span value = span_cut(&info, ';');
+        if (!value.size || !strchr("ERDI", value.bytes[0]))
+            continue;
+        uint8_t meaning = vcf_key_meaning(span_cut(&value, '='));
+        uint64_t end;
+        if (meaning == KEY_END && needs_end && !span_is(value, ".")) {
+            if (!number_parse_unsigned(value, &end) || end > MOST_POSITION)
+                return FAIL(error, CAIRS_ERROR_FORMAT, "END is not a position");
+            out->last = (uint32_t)end;
+        }
+        double number;
+        while (meaning == KEY_QUALITY && value.size)
+            if (number_parse(span_cut(&value, ','), &number) && fabs(number) < 1e6)
+                out->quality = vcf_lower_quality(out->quality, (float)number);
+    }
+    return CAIRS_OK;
+}
+
+ALWAYS_INLINE span column_at(const char *line, const uint32_t *ends, size_t index)
+{
+    return (span){line + ends[index - 1] + 1, ends[index] - ends[index - 1] - 1};
+}
+
+ALWAYS_INLINE bool add_alleles(vcf_worker *worker, span reference, span alternates)
+{
+    bool added = vcf_add_allele(worker, reference);
+    size_t start = 0;
+    for (size_t at = 1; at < alternates.size; at++)
+        if (alternates.bytes[at] == ',') {
+            added &= vcf_add_allele(worker, (span){alternates.bytes + start, at - start});
+            start = at + 1;
+        }
+    return added && vcf_add_allele(worker, span_skip(alternates, start));
+}
+
+ALWAYS_INLINE int parse_with(vcf_worker *worker, const vcf_outline *outline, variant *out,
+                             vcf_record *record, cairs_error *error, byte_matcher match)
+{
+    const scan *request = worker->request;
+    const char *line = outline->bytes;
+    uint32_t ends[FIXED_COLUMNS];
+    span info;
+    if (worker->file->common.people.count) {
+        find_tabs(line, ends, FIXED_COLUMNS, match);
+        info = column_at(line, ends, 7);
+        record->format = column_at(line, ends, 8);
+        record->samples = span_skip((span){line, outline->size}, ends[8] + 1);
+    } else {
+        find_tabs(line, ends, 7, match);
+        span tail = span_skip((span){line, outline->size}, ends[6] + 1);
+        info = span_cut(&tail, '\t');
+    }
+    if (!add_alleles(worker, column_at(line, ends, 3), column_at(line, ends, 4)))
+        return FAIL_MEMORY(error);
+    if (request->asked->by_rsid || request->asked->everything)
+        out->rsid = vcf_first_rsid(column_at(line, ends, 2));
+    span filter = column_at(line, ends, 6);
+    out->flags |= filter_passes(filter) ? 0 : VARIANT_FILTERED;
+    record->is_rejected_candidate = span_is(filter, "RefCall");
+    if (outline->needs_parsing || (request->needs_quality && info.size > 3))
+        return read_info(info, outline->needs_parsing, out, error);
+    return CAIRS_OK;
+}
+
+#define DEFINE_TEXT_ENCODING(name, TARGET)                                                         \
+    TARGET static int outline_##name(vcf_worker *worker, span *rest, vcf_outline *outlines,        \
+                                     size_t room, size_t *count, cairs_error *error)               \
+    {                                                                                              \
+        return outline_with(worker, rest, outlines, room, count, error, match_##name);             \
+    }                                                                                              \
+    TARGET static int parse_##name(vcf_worker *worker, const vcf_outline *outline, variant *out,   \
+                                   vcf_record *record, cairs_error *error)                         \
+    {                                                                                              \
+        return parse_with(worker, outline, out, record, error, match_##name);                      \
+    }                                                                                              \
+    static const vcf_encoding ENCODING_##name = {                                                  \
+        "line",           cut_lines,          outline_##name,      parse_##name,                   \
+        vcf_text_lay_out, vcf_text_read_call, vcf_text_run_kernels};
+
+DEFINE_TEXT_ENCODING(portable, )
+#ifdef TARGET_AVX2
+DEFINE_TEXT_ENCODING(avx2, TARGET_AVX2)
+DEFINE_TEXT_ENCODING(avx512, TARGET_AVX512)
+#endif
+
+const vcf_encoding *vcf_text_encoding(cpu_kind cpu)
+{
+#ifdef TARGET_AVX2
+    if (cpu == CPU_AVX2 || cpu == CPU_AVX512)
+        return cpu == CPU_AVX2 ? &ENCODING_avx2 : &ENCODING_avx512;
+#endif
+    (void)cpu;
+    return &ENCODING_portable;
+}
