@@ -53,14 +53,14 @@ static bool is_comment(const row *words)
 static size_t named_columns(const row *words)
 {
     size_t first = span_is(words->words[0], "#");
-    const span *names = words->words + first;
+    const span *titles = words->words + first;
     size_t count = words->count - first;
-    if (count < 4 || !span_is_caseless(names[1], "chromosome") ||
-        !span_is_caseless(names[2], "position"))
+    if (count < 4 || !span_is_caseless(titles[1], "chromosome") ||
+        !span_is_caseless(titles[2], "position"))
         return 0;
     if (count == 4)
-        return span_is_caseless(names[3], "genotype") || span_is_caseless(names[3], "result");
-    return span_is_caseless(names[3], "allele1") && span_is_caseless(names[4], "allele2") ? 2 : 0;
+        return span_is_caseless(titles[3], "genotype") || span_is_caseless(titles[3], "result");
+    return span_is_caseless(titles[3], "allele1") && span_is_caseless(titles[4], "allele2") ? 2 : 0;
 }
 
 static const char *named_vendor(span line)
