@@ -93,7 +93,7 @@ def measure(name: str, command: Command, folder: Path) -> Timing:
 
 @dataclass
 class Bench:
-    """What a case is given. Our commands run in `scratch`; the peers' run in `peers`, which stays."""
+    """What a case is given. We run in `scratch`, and the peers in `peers`, which is kept."""
 
     threads: int
     repeats: int

@@ -215,7 +215,7 @@ static char *put_dosage(char *next, unsigned copies, uint64_t bits, double fract
     unsigned thousandths = is_raised ? copies * 1000 + shift : copies * 1000 - shift;
     *next++ = (char)('0' + thousandths / 1000);
     *next++ = '.';
-    for (unsigned unit = 100; thousandths % (10 * unit); unit /= 10)
+    for (unsigned unit = 100; unit && thousandths % (10 * unit); unit /= 10)
         *next++ = (char)('0' + thousandths / unit % 10);
     return next;
 }
