@@ -81,3 +81,22 @@ def prototypes():
         + [re.sub(r"\w+$", "", each).strip() for each in arguments.split(",") if each != "void"]
         for result, name, arguments in found
     }
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory):
+    """Two people at two sites, as (VCF, scoring file). Their sums are 0.25 and 1."""
+    folder = tmp_path_factory.mktemp("pair")
+    (folder / "pair.vcf").write_text(
+        "##fileformat=VCFv4.2\n"
+        "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t007\tZoë\n"
+        "1\t1000\t.\tA\tG\t.\t.\t.\tGT\t0/0\t1/1\n"
+        "1\t2000\t.\tA\tC\t.\t.\t.\tGT\t0/1\t1/1\n",
+        "utf-8",
+    )
+    (folder / "small.txt").write_text(
+        "chr_name\tchr_position\teffect_allele\tother_allele\teffect_weight\n"
+        "1\t1000\tG\tA\t0.5\n"
+        "1\t2000\tA\tC\t0.25\n"
+    )
+    return folder / "pair.vcf", folder / "small.txt"

@@ -78,7 +78,7 @@ declared <- function(call) {
 
 # Several values repeat an option that repeats, and are a comma-separated list for others.
 option_values <- function(value, kind, repeats) {
-  if (is.data.frame(value)) {
+  if (is.data.frame(value) || is.matrix(value)) {
     return(list(from_frame(value)))
   }
   if (kind == "table") {

@@ -1,0 +1,4 @@
+library(testthat)
+library(cairs)
+
+test_check("cairs")
