@@ -4,6 +4,7 @@
 # make check    the tests; or one of check-unit, check-command, check-python, check-r, check-install
 # make bench    speed and memory beside the peers; CASES='NAME...' picks cases
 # make lint     the formatters and linters
+# make man      bring the manual's lists of flags up to date
 # make install, uninstall, dist, clean, distclean
 #
 # BUILD names another build folder, as in: make BUILD=build/asan CFLAGS='-g -fsanitize=address'
@@ -198,6 +199,11 @@ lint-man:
 MANUALS = $(foreach page,$(notdir $(wildcard man/*.[1-9])),man$(subst .,,$(suffix $(page)))/$(page))
 DIST = libcairs-$(VERSION)
 
+# The lists of flags in the manual come from the command's help.
+man: $(BUILD)/cairs
+	@for page in man/*.1; do awk -v cairs=$< -f man/flags.awk $$page > $(BUILD)/page && \
+		cp $(BUILD)/page $$page || exit; done
+
 install: all
 	install -d '$(DESTDIR)$(bindir)' '$(DESTDIR)$(includedir)' '$(DESTDIR)$(libdir)/pkgconfig' \
 		$(foreach section,$(sort $(dir $(MANUALS))),'$(DESTDIR)$(mandir)/$(section)')
@@ -231,7 +237,7 @@ clean:
 distclean: clean
 	rm -f config.mk config.log config.status
 
-.PHONY: all always python r bench demo install uninstall dist clean distclean
+.PHONY: all always python r bench demo man install uninstall dist clean distclean
 .PHONY: check check-unit check-command check-python check-r check-install
 .PHONY: lint lint-format lint-c lint-python lint-r lint-man
 
