@@ -34,8 +34,13 @@ struct cairs_model {
     absolute_model *absolute; /* for the absolute form */
 
     genetics *genetics; /* NULL in a model of clinical risk alone */
-    archive *contents;         /* what a packed file holds */
+    archive *contents;  /* what a packed file holds */
 };
+
+static inline bool model_has_threshold(const cairs_model *model)
+{
+    return model->absolute && model->absolute->threshold > 0;
+}
 
 /* A table under the file name that the manifest gives it, such as "rates.tsv". */
 typedef struct named_table {

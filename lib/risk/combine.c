@@ -23,7 +23,7 @@ double risk_on_scale(risk_scale scale, double risk)
 
 double recalibrate(recalibration line, double risk)
 {
-    if (line.intercept == 0 && line.slope == 1)
+    if (recalibration_is_none(line))
         return risk;
     return -expm1(-exp(line.intercept + line.slope * risk_on_scale(SCALE_CLOGLOG, risk)));
 }

@@ -17,6 +17,11 @@ typedef struct recalibration {
 } recalibration;
 double recalibrate(recalibration line, double risk);
 
+static inline bool recalibration_is_none(recalibration line)
+{
+    return line.intercept == 0 && line.slope == 1;
+}
+
 /* With x the clinical risk on `scale` less `centre`, and z the standardised score:
  * risk = 1 - survival ^ exp(clinical x + score z + interaction x z). Patel 2023. */
 typedef struct cox_form {

@@ -1,0 +1,22 @@
+/* The files of the built-in models. */
+#include "io/embed.h"
+#include "model/manifest.h"
+
+#define BUILTIN_FILES(EACH)                                                                        \
+    EACH(cad, json)                                                                                \
+    EACH(cad_effects, tsv)                                                                         \
+    EACH(crc, json)                                                                                \
+    EACH(crc_effects, tsv)                                                                         \
+    EACH(crc_rates, tsv)
+
+#define EMBED_BUILTIN(stem, ending) EMBED_FILE(stem, "model/builtin/" #stem "." #ending);
+BUILTIN_FILES(EMBED_BUILTIN)
+
+span builtin_file(const char *name)
+{
+#define RETURN_IF_NAMED(stem, ending)                                                              \
+    if (strcmp(name, #stem "." #ending) == 0)                                                      \
+        return EMBEDDED(stem);
+    BUILTIN_FILES(RETURN_IF_NAMED)
+    return (span){0};
+}
