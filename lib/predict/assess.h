@@ -28,6 +28,8 @@ enum {
     FLAG_COMBINATIONS = 32
 };
 
+enum { NO_CATEGORY = UINT8_MAX };
+
 /* Arrays have an entry for each row of the table; a number that is withheld is NaN. */
 typedef struct assessment {
     size_t count;
@@ -37,9 +39,12 @@ typedef struct assessment {
     double *baseline_risk; /* the clinical equation's own, before any recalibration */
     double *clinical_risk, *integrated_risk;
     double *term, *term_sd, *z, *coverage; /* the genetic term, before beta and any age effect */
-    double *threshold_age;                 /* NULL unless the model has a threshold */
+    double *threshold_age;                 /* NULL without a threshold, or with `times` */
     uint8_t *status, *flags;
-    int32_t *reason; /* a number in `reasons`, or -1 */
+    uint8_t *category, *clinical_category; /* places in `bands`, or NO_CATEGORY */
+    categories bands;
+    uint8_t *variant; /* of PREVENT */
+    int32_t *reason;  /* a number in `reasons`, or -1 */
     names reasons;
     bool is_piece; /* the pass only saved a piece, and there are no people */
 } assessment;

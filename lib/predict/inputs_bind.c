@@ -1,0 +1,247 @@
+/* Which column or constant each input comes from, and in which unit. */
+#include "predict/reasons.h"
+
+#include <stdlib.h>
+
+/* How well a header names an input. */
+typedef enum likeness { UNLIKE, BY_ALIAS, BY_NAME } likeness;
+
+typedef struct header {
+    char room[KEY_SIZE];
+    span key;     /* of the text before any bracket */
+    span bracket; /* the text from the first bracket on */
+} header;
+
+static void header_read(header *out, const char *name)
+{
+    span text = span_of(name);
+    size_t before = strcspn(name, "([");
+    out->bracket = span_skip(text, before);
+    out->key = spelling_key(out->room, (span){name, before});
+}
+
+static bool is_word_and_unit(const input *field, span key, span word)
+{
+    if (key.size < word.size || memcmp(key.bytes, word.bytes, word.size) != 0)
+        return false;
+    return key.size == word.size || unit_find(field, span_skip(key, word.size));
+}
+
+static likeness likeness_of(const input *field, span name_key, const header *found)
+{
+    if (found->key.bytes[0] == name_key.bytes[0] && is_word_and_unit(field, found->key, name_key))
+        return BY_NAME;
+    for (span rest = span_of(field->aliases); rest.size;)
+        if (is_word_and_unit(field, found->key, span_cut(&rest, '|')))
+            return BY_ALIAS;
+    return UNLIKE;
+}
+
+static int fail_unit(const input *field, int code, const char *where, cairs_error *error)
+{
+    buffer known = {0};
+    append_units(&known, field);
+    int status = known.failed ? FAIL_MEMORY(error)
+                              : FAIL(error, code, "'%s' names no unit of %s, which takes %s", where,
+                                     field->name, known.bytes);
+    buffer_release(&known);
+    return status;
+}
+
+/* In brackets, or at the end of the name: "LDL (mmol/L)", "ldl_mmol_l". */
+static void read_header_unit(input *field, const header *found)
+{
+    if (!field->units)
+        return;
+    char room[KEY_SIZE];
+    field->stated = unit_find(field, spelling_key(room, found->bracket));
+    /* A shorter ending, such as "gl", could be chance. */
+    for (size_t skipped = 1; skipped + 3 <= found->key.size && !field->stated; skipped++)
+        field->stated = unit_find(field, span_skip(found->key, skipped));
+}
+
+static void bind_column(input *field, const cairs_table *patients, size_t column)
+{
+    field->present = true;
+    field->column = column;
+    field->numbers = cairs_table_numbers(patients, column);
+}
+
+static int bind_by_header(input *field, const cairs_table *patients, const header *headers,
+                          cairs_error *error)
+{
+    char room[KEY_SIZE];
+    span name_key = spelling_key(room, span_of(field->name));
+    size_t count = cairs_table_column_count(patients);
+    likeness best = UNLIKE;
+    size_t rival = NOT_FOUND;
+    for (size_t column = 0; column < count; column++) {
+        likeness like = likeness_of(field, name_key, &headers[column]);
+        if (like > best) {
+            best = like;
+            rival = NOT_FOUND;
+            bind_column(field, patients, column);
+        } else if (like && like == best) {
+            rival = column;
+        }
+    }
+    if (rival != NOT_FOUND)
+        return FAIL(
+            error, CAIRS_ERROR_DATA,
+            "the columns '%s' and '%s' could both be %s; choose with the option column %s=HEADER",
+            cairs_table_column_name(patients, field->column),
+            cairs_table_column_name(patients, rival), field->name, field->name);
+    return CAIRS_OK;
+}
+
+/* ---- Options of the form NAME=VALUE ---- */
+
+static int read_pair(input **named, span *value, input inputs[INPUTS], const settings *chosen,
+                     const char *option_name, size_t index, cairs_error *error)
+{
+    const char *text = setting_text_at(chosen, option_name, index);
+    *value = span_of(text);
+    span key = spelling_key((char[KEY_SIZE]){0}, span_cut(value, '='));
+    *value = span_trim(*value);
+    if (!value->size)
+        return FAIL(error, CAIRS_ERROR_ARGUMENT, "option %s takes NAME=VALUE", option_name);
+    for (*named = inputs; *named < inputs + INPUTS; (*named)++)
+        if ((*named)->name &&
+            span_is(spelling_key((char[KEY_SIZE]){0}, span_of((*named)->name)), key.bytes))
+            return CAIRS_OK;
+    buffer known = {0};
+    for (size_t id = 0; id < INPUTS; id++)
+        if (inputs[id].need)
+            buffer_printf(&known, " %s", inputs[id].name);
+    int status = known.failed
+                     ? FAIL_MEMORY(error)
+                     : FAIL(error, CAIRS_ERROR_ARGUMENT,
+                            "option %s names '%.*s', which is no input; this model takes%s",
+                            option_name, (int)strcspn(text, "="), text, known.bytes);
+    buffer_release(&known);
+    return status;
+}
+
+static int apply_columns(input inputs[INPUTS], const cairs_table *patients, const settings *chosen,
+                         cairs_error *error)
+{
+    for (size_t i = 0; i < setting_count(chosen, "column"); i++) {
+        input *named;
+        span theirs;
+        size_t column;
+        TRY(read_pair(&named, &theirs, inputs, chosen, "column", i, error));
+        TRY(table_require(patients, theirs.bytes, &column, error));
+        if (named->need)
+            bind_column(named, patients, column);
+    }
+    return CAIRS_OK;
+}
+
+static int apply_units(input inputs[INPUTS], const settings *chosen, cairs_error *error)
+{
+    for (size_t i = 0; i < setting_count(chosen, "unit"); i++) {
+        input *named;
+        span text;
+        TRY(read_pair(&named, &text, inputs, chosen, "unit", i, error));
+        const unit *stated = unit_find(named, spelling_key((char[KEY_SIZE]){0}, text));
+        if (!stated)
+            return fail_unit(named, CAIRS_ERROR_ARGUMENT, text.bytes, error);
+        if (named->stated && named->stated != stated)
+            return FAIL(error, CAIRS_ERROR_DATA, "%s is said to be in both %s and %s", named->name,
+                        named->stated->name, stated->name);
+        named->stated = stated;
+    }
+    return CAIRS_OK;
+}
+
+static int apply_constants(input inputs[INPUTS], const settings *chosen, cairs_error *error)
+{
+    for (size_t i = 0; i < setting_count(chosen, "set"); i++) {
+        input *named;
+        span value;
+        TRY(read_pair(&named, &value, inputs, chosen, "set", i, error));
+        if (named->need)
+            named->constant = value;
+    }
+    return CAIRS_OK;
+}
+
+/* ---- The whole ---- */
+
+static int bind_one(input *field, const cairs_table *patients, const header *headers,
+                    cairs_table *noted, cairs_error *error)
+{
+    if (field->constant.bytes) {
+        bool replaces = field->present || table_find(patients, field->name) != NOT_FOUND;
+        field->present = true;
+        field->numbers = NULL;
+        if (replaces && noted)
+            return table_note(noted, error, "The option set replaces the table's own %s.",
+                              field->name);
+        return CAIRS_OK;
+    }
+    if (!field->present)
+        TRY(bind_by_header(field, patients, headers, error));
+    if (field->present)
+        read_header_unit(field, &headers[field->column]);
+    return CAIRS_OK;
+}
+
+/* Brackets that hold no unit we know may hold one that we do not. */
+static int check_brackets(const input inputs[INPUTS], const cairs_table *patients,
+                          const header *headers, cairs_error *error)
+{
+    for (const input *each = inputs; each < inputs + INPUTS; each++)
+        if (each->present && !each->constant.bytes && each->units && !each->stated &&
+            headers[each->column].bracket.size)
+            return fail_unit(each, CAIRS_ERROR_DATA,
+                             cairs_table_column_name(patients, each->column), error);
+    return CAIRS_OK;
+}
+
+static int check_required(const input inputs[INPUTS], cairs_error *error)
+{
+    buffer absent = {0};
+    const char *first = NULL;
+    for (const input *each = inputs; each < inputs + INPUTS; each++) {
+        if (each->need == NEED_REQUIRED && !each->present) {
+            buffer_printf(&absent, "%s%s", first ? ", " : "", each->name);
+            first = first ? first : each->name;
+        }
+    }
+    int status = absent.failed ? FAIL_MEMORY(error) : CAIRS_OK;
+    if (status == CAIRS_OK && first)
+        status = FAIL(error, CAIRS_ERROR_DATA,
+                      "the patients table has no column %s. Name a header with the option column "
+                      "%s=HEADER, or state a value for everyone with the option set %s=VALUE",
+                      absent.bytes, first, first);
+    buffer_release(&absent);
+    return status;
+}
+
+static int bind_all(input inputs[INPUTS], const cairs_table *patients, const header *headers,
+                    const settings *chosen, cairs_table *noted, cairs_error *error)
+{
+    TRY(apply_columns(inputs, patients, chosen, error));
+    TRY(apply_constants(inputs, chosen, error));
+    for (size_t id = 0; id < INPUTS; id++)
+        if (inputs[id].need)
+            TRY(bind_one(&inputs[id], patients, headers, noted, error));
+    TRY(apply_units(inputs, chosen, error));
+    TRY(check_brackets(inputs, patients, headers, error));
+    return check_required(inputs, error);
+}
+
+int inputs_bind(input inputs[INPUTS], const cairs_table *patients, const settings *chosen,
+                cairs_table *noted, cairs_error *error)
+{
+    size_t count = cairs_table_column_count(patients);
+    header *headers = array_new(count, sizeof *headers);
+    if (!headers)
+        return FAIL_MEMORY(error);
+    for (size_t column = 0; column < count; column++)
+        header_read(&headers[column], cairs_table_column_name(patients, column));
+    int status = bind_all(inputs, patients, headers, chosen, noted, error);
+    free(headers);
+    return status;
+}
