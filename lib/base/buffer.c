@@ -1,3 +1,8 @@
+/* madvise is outside POSIX. */
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE /* NOLINT */
+#endif
+
 #include "base/buffer.h"
 
 #include "base/number.h"
@@ -5,10 +10,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Faulting a large array in small pages can cost more than all the work that is done on it. */
+static void *prefer_large_pages(void *memory, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    enum { LARGE_ARRAY = 4 << 20 };
+    if (memory && size >= LARGE_ARRAY) {
+        /* The whole mapping is advised, since the allocator cannot remap one that is split. */
+        size_t lead = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+        (void)madvise((char *)memory - lead, size + lead, MADV_HUGEPAGE);
+    }
+#else
+    (void)size;
+#endif
+    return memory;
+}
 
 void *array_new(size_t count, size_t item_size)
 {
-    return calloc(count ? count : 1, item_size ? item_size : 1);
+    return prefer_large_pages(calloc(count ? count : 1, item_size ? item_size : 1),
+                              count * item_size);
 }
 
 bool array_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
@@ -20,7 +44,7 @@ bool array_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     size_t count = *capacity * 2 > needed ? *capacity * 2 : needed;
     void *memory;
     memcpy(&memory, items, sizeof memory);
-    memory = realloc(memory, count * item_size);
+    memory = prefer_large_pages(realloc(memory, count * item_size), count * item_size);
     if (!memory)
         return false;
     memcpy(items, &memory, sizeof memory);

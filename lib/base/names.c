@@ -64,6 +64,18 @@ size_t names_find(const names *set, span name)
     return set->count ? (size_t)*find_slot(set, name) - 1 : NOT_FOUND;
 }
 
+int names_restore(names *set, span text, cairs_error *error)
+{
+    for (size_t count = 0; text.size; count++) {
+        size_t number = names_add(set, span_cut(&text, '\0'));
+        if (number != count)
+            return number == NOT_FOUND
+                       ? FAIL_MEMORY(error)
+                       : FAIL(error, CAIRS_ERROR_FORMAT, "a stored list of names is damaged");
+    }
+    return CAIRS_OK;
+}
+
 void names_release(names *set)
 {
     buffer_release(&set->text);

@@ -24,6 +24,9 @@ size_t names_find(const names *set, span name);
 
 /* NUL-terminated, and valid until the next addition. */
 span names_at(const names *set, size_t index);
+
+/* Fills an empty set from the `text` of another. */
+int names_restore(names *set, span text, cairs_error *error);
 void names_release(names *set);
 
 #endif

@@ -114,6 +114,7 @@ struct reader {
     buffer families;    /* each person's FID and a NUL, or empty if the file has none of its own */
     uint8_t *sexes;     /* or NULL */
     genome_build build; /* from contig lengths, or known positions; never from a mere claim */
+    bool quality_is_costly; /* it is computed from the calls, so it is asked for only as a floor */
     scan_facts facts;
     int (*scan)(reader *self, const scan *request, cairs_error *error); /* at most once */
     void (*release)(reader *self);                                      /* the format's own state */

@@ -17,6 +17,18 @@ typedef enum feature {
     FEATURE_CALLED      /* 1 */
 } feature;
 
+/* Why a row of a scoring file cannot be used. */
+typedef enum exclusion {
+    EXCLUDED_NOT,
+    EXCLUDED_NO_POSITION,
+    EXCLUDED_OTHER_CONTIG,
+    EXCLUDED_NOT_DNA,   /* HLA and APOE alleles, I and D */
+    EXCLUDED_COMPOSITE, /* a haplotype, an interaction or a conditional term */
+    EXCLUDED_DUPLICATE,
+    EXCLUDED_NOT_LIFTED,
+    EXCLUSIONS
+} exclusion;
+
 typedef struct site {
     uint8_t chromosome;
     uint32_t positions[SITE_BUILDS]; /* 0 where it has none */
@@ -26,6 +38,7 @@ typedef struct site {
     span references[SITE_BUILDS]; /* the genome's allele, or empty if it is not known */
     /* Of the effect allele, one for each of the set's frequency groups; NaN where unknown. */
     double frequencies[MOST_FREQUENCIES];
+    exclusion excluded; /* such a site is never matched, and counts against coverage */
 } site;
 
 typedef enum score_kind {
@@ -63,6 +76,7 @@ int scoreset_finish(scoreset **out, scoreset_builder *builder, const job *work, 
 
 /* ---- Looking: sites are in the order of their first position ---- */
 
+genome_build scoreset_build(const scoreset *set, size_t which);
 size_t scoreset_score_count(const scoreset *set);
 const char *scoreset_score_name(const scoreset *set, size_t score);
 size_t scoreset_frequency_groups(const scoreset *set);

@@ -1,0 +1,136 @@
+/* The inside of a score set: flat arrays, which a packed model holds as they are. */
+#ifndef CAIRS_SCORE_LAYOUT_H
+#define CAIRS_SCORE_LAYOUT_H
+
+#include "base/names.h"
+#include "score/alleles.h"
+
+enum { MOST_SCORES = 1 << 16, MOST_TERMS = INT32_MAX };
+
+/* Rows for one variant that act differently, such as a dominant and a recessive one, stay apart. */
+typedef enum action { ACTION_ADDITIVE, ACTION_DOMINANT, ACTION_RECESSIVE, ACTION_BY_DOSAGE } action;
+
+/* This layout is part of the model file format. */
+typedef struct stored_site {
+    uint32_t positions[SITE_BUILDS];
+    uint32_t rsid;
+    uint32_t alleles; /* a code, or SNP_CODES plus the number of a text */
+    uint8_t chromosome;
+    uint8_t action;
+    uint8_t excluded;
+    uint8_t unused;
+} stored_site;
+
+/* A term's key is its score and its feature. A site's terms are in the order of their keys. */
+static inline uint32_t term_key(size_t score, feature of)
+{
+    return (uint32_t)score << 2 | of;
+}
+
+/* Weights become integers of this many bits, sign included, so that sums do not depend on order. */
+enum { WEIGHT_BITS = 40 };
+
+/* Far beyond any real weight, and far enough below overflow for sums and squares. False for NaN. */
+static inline bool weight_is_usable(double weight)
+{
+    return weight > -1e100 && weight < 1e100;
+}
+
+typedef struct score_facts {
+    double scale;    /* a power of two: the integer weight is weight x scale, rounded */
+    double variance; /* of the scaled score, were its sites independent */
+    /* Where the score's own sums of what is missing lie among a person's: see accumulator.h. */
+    size_t first_gap;
+} score_facts;
+
+struct scoreset {
+    genome_build builds[SITE_BUILDS];
+    size_t groups;
+    names score_names;
+    buffer kinds; /* a score_kind a byte */
+    names allele_texts;
+
+    size_t site_count, term_count;
+    stored_site *sites;
+    double *frequencies;   /* site_count x groups */
+    uint32_t *first_terms; /* site_count + 1 */
+    uint32_t *keys;
+    double *weights;
+    bool borrows; /* those five, from an archive */
+
+    /* Derived. A list holds the sites that can be matched in one build, in order of place. */
+    places lists[SITE_BUILDS];
+    uint32_t *list_sites[SITE_BUILDS]; /* the site of each item, or NULL: see listed_site */
+    size_t list_starts[SITE_BUILDS];
+    score_facts *facts;
+    size_t gap_count;
+};
+
+static inline size_t listed_site(const scoreset *set, size_t list, size_t item)
+{
+    return set->list_sites[list] ? set->list_sites[list][item] : set->list_starts[list] + item;
+}
+
+static inline bool score_is_filled(const scoreset *set, size_t score)
+{
+    return set->kinds.bytes[score] == SCORE_FILLED;
+}
+
+alleles text_alleles(const scoreset *set, uint32_t code);
+
+static inline alleles site_alleles(const scoreset *set, size_t index)
+{
+    uint32_t code = set->sites[index].alleles;
+    return code < SNP_CODES ? alleles_of_code(code) : text_alleles(set, code);
+}
+
+/* Where a site is looked for in a build, or 0 if it is not. */
+uint64_t site_place(const scoreset *set, const stored_site *held, size_t list);
+
+/* Rounds to the nearest whole number; for magnitudes below 2^51. */
+static inline int64_t nearest(double value)
+{
+    return (int64_t)(value + 0x1.8p52 - 0x1.8p52);
+}
+
+/* All that one score has at one site, in integer weights. */
+typedef struct effect {
+    size_t score;
+    int64_t weights[3]; /* by feature */
+} effect;
+
+/* Reads the effect at term *at, and moves past it. `end` is the site's end. */
+static inline effect effect_next(const scoreset *set, size_t *at, size_t end)
+{
+    effect found = {.score = set->keys[*at] >> 2};
+    double scale = set->facts[found.score].scale;
+    do
+        found.weights[set->keys[*at] & 3] = nearest(set->weights[*at] * scale);
+    while (++*at < end && set->keys[*at] >> 2 == found.score);
+    return found;
+}
+
+/* Under Hardy-Weinberg proportions, averaged over the frequency groups. */
+double effect_variance(const scoreset *set, size_t index, const effect *of);
+
+/* Fills in what is derived. */
+int scoreset_derive(scoreset *set, const job *work, cairs_error *error);
+
+/* ---- For readers that add many sites at once ---- */
+
+struct scoreset_builder {
+    scoreset *set;
+    size_t site_capacity, frequency_capacity, first_capacity, key_capacity, weight_capacity;
+    bool excludes_duplicates; /* two rows of one score for the same thing; otherwise they add up */
+    buffer scratch;
+};
+
+/* Makes room for this many more. A term whose weight is NaN is dropped when the set is finished,
+ * and so is a site that is left with none. */
+int scoreset_reserve(scoreset_builder *builder, size_t sites, size_t terms, cairs_error *error);
+
+/* Stores everything but the action and the frequencies. */
+int scoreset_put_site(scoreset_builder *builder, size_t index, const site *written,
+                      cairs_error *error);
+
+#endif
