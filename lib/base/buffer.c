@@ -35,6 +35,12 @@ void *array_new(size_t count, size_t item_size)
                               count * item_size);
 }
 
+void *array_copy(const void *items, size_t count, size_t item_size)
+{
+    void *copy = array_new(count, item_size);
+    return copy && count ? memcpy(copy, items, count * item_size) : copy;
+}
+
 bool array_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     if (needed <= *capacity)

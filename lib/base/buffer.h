@@ -11,6 +11,7 @@
 
 /* Zeroed memory, released with free. Unlike calloc, an empty array is never NULL. */
 void *array_new(size_t count, size_t item_size);
+void *array_copy(const void *items, size_t count, size_t item_size);
 
 /* Grows the array whose pointer is at `items` to hold `needed` items, leaving the new ones
  * undefined. On failure it is unchanged. */

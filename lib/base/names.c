@@ -76,6 +76,24 @@ int names_restore(names *set, span text, cairs_error *error)
     return CAIRS_OK;
 }
 
+bool names_copy(names *copy, const names *set)
+{
+    if (set->count == 0)
+        return true;
+    buffer_append(&copy->text, set->text.bytes, set->text.size);
+    copy->ends = array_copy(set->ends, set->count, sizeof *set->ends);
+    copy->slots = array_copy(set->slots, set->slot_count, sizeof *set->slots);
+    copy->count = copy->ends_capacity = set->count;
+    copy->slot_count = set->slot_count;
+    return !copy->text.failed && copy->ends && copy->slots;
+}
+
+bool names_equal(const names *left, const names *right)
+{
+    return left->text.size == right->text.size &&
+           (left->count == 0 || memcmp(left->text.bytes, right->text.bytes, left->text.size) == 0);
+}
+
 void names_release(names *set)
 {
     buffer_release(&set->text);

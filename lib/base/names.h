@@ -27,6 +27,10 @@ span names_at(const names *set, size_t index);
 
 /* Fills an empty set from the `text` of another. */
 int names_restore(names *set, span text, cairs_error *error);
+
+/* Fills an empty set, or returns false without memory. */
+bool names_copy(names *copy, const names *set);
+bool names_equal(const names *left, const names *right);
 void names_release(names *set);
 
 #endif

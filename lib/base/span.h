@@ -78,6 +78,11 @@ static inline span span_trim(span text)
     return text;
 }
 
+static inline span without_byte_order_mark(span text)
+{
+    return span_skip(text, span_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
+}
+
 /* Takes the text before the next `separator` off `rest`, or all of it when there is none. */
 static inline span span_cut(span *rest, char separator)
 {

@@ -64,6 +64,7 @@ struct scoreset {
     size_t list_starts[SITE_BUILDS];
     score_facts *facts;
     size_t gap_count;
+    bool has_nonadditive; /* among the filled scores */
 };
 
 static inline size_t listed_site(const scoreset *set, size_t list, size_t item)
@@ -129,8 +130,8 @@ struct scoreset_builder {
  * and so is a site that is left with none. */
 int scoreset_reserve(scoreset_builder *builder, size_t sites, size_t terms, cairs_error *error);
 
-/* Stores everything but the action and the frequencies. */
-int scoreset_put_site(scoreset_builder *builder, size_t index, const site *written,
-                      cairs_error *error);
+/* Stores everything but the frequencies, and keeps the action. */
+int scoreset_replace_site(scoreset_builder *builder, size_t index, const site *written,
+                          cairs_error *error);
 
 #endif

@@ -71,4 +71,11 @@ static inline uint32_t calls_dosage(const calls *decoded, size_t person)
     return copies == CALL_MISSING ? DOSAGE_MISSING : (uint32_t)copies << DOSAGE_BITS;
 }
 
+static inline uint32_t calls_two_copies(const calls *decoded, uint32_t dosage, size_t person)
+{
+    if (decoded->has_two_copies && !decoded->codes)
+        return decoded->two_copies[person];
+    return dosage > DOSAGE_ONE ? dosage - DOSAGE_ONE : 0;
+}
+
 #endif

@@ -153,8 +153,11 @@ static int derive_facts(scoreset *set, cairs_error *error)
     for (size_t index = 0; index < set->site_count; index++)
         for (size_t at = set->first_terms[index], end = set->first_terms[index + 1]; at < end;) {
             effect found = effect_next(set, &at, end);
-            if (score_is_filled(set, found.score))
-                set->facts[found.score].variance += effect_variance(set, index, &found);
+            if (!score_is_filled(set, found.score))
+                continue;
+            set->facts[found.score].variance += effect_variance(set, index, &found);
+            if (found.weights[FEATURE_TWO_COPIES])
+                set->has_nonadditive = true;
         }
     return CAIRS_OK;
 }

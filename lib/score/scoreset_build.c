@@ -62,13 +62,14 @@ int scoreset_reserve(scoreset_builder *builder, size_t sites, size_t terms, cair
     return reserved ? CAIRS_OK : FAIL_MEMORY(error);
 }
 
-int scoreset_put_site(scoreset_builder *builder, size_t index, const site *written,
-                      cairs_error *error)
+int scoreset_replace_site(scoreset_builder *builder, size_t index, const site *written,
+                          cairs_error *error)
 {
     stored_site *held = &builder->set->sites[index];
     *held = (stored_site){.positions = {written->positions[0], written->positions[1]},
                           .rsid = written->rsid,
                           .chromosome = written->chromosome,
+                          .action = held->action,
                           .excluded = (uint8_t)written->excluded};
     if (alleles_encode(written, &held->alleles))
         return CAIRS_OK;
@@ -90,7 +91,8 @@ int scoreset_add_site(scoreset_builder *builder, const site *added, cairs_error 
 {
     scoreset *set = builder->set;
     TRY(scoreset_reserve(builder, 1, 0, error));
-    TRY(scoreset_put_site(builder, set->site_count, added, error));
+    set->sites[set->site_count].action = ACTION_ADDITIVE;
+    TRY(scoreset_replace_site(builder, set->site_count, added, error));
     for (size_t group = 0; group < set->groups; group++) {
         double frequency = added->frequencies[group];
         if (frequency < 0 || frequency > 1)

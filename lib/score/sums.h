@@ -18,6 +18,7 @@ typedef struct score_sums {
     double *coverage; /* the share of the score's variance that was called */
     double *doubt;    /* the most that own calls left unfilled could move the sum, in SDs */
     bool *partial;    /* something was left unfilled */
+    double *quality;  /* the mean imputation quality by variance; NULL if the files give none */
     char *diagnosis;  /* why sites were not found, in words and with the heaviest, or NULL */
 } score_sums;
 
@@ -31,11 +32,18 @@ typedef struct sums {
     bool is_piece;
     buffer notes;
     cairs_table *match_report, *explanation;
+    void *memory[3]; /* where the arrays lie */
 } sums;
 
 int sums_compute(sums **out, const scoreset *set, const cairs_genotypes *genotypes,
                  const settings *chosen, cairs_error *error);
 void sums_free(sums *found);
+
+/* Adds `sample_id`, and `family_id` where the files have families, to a table of a row a person. */
+int sums_add_people(const sums *found, cairs_table *result, cairs_error *error);
+
+/* Adds each line of `notes` to a result's summary. */
+int notes_add(const buffer *notes, cairs_table *result, cairs_error *error);
 
 /* Moves the pass's summary, and its match report and explanation if any, to a result. */
 int sums_annotate(sums *found, cairs_table *result, cairs_error *error);

@@ -1,0 +1,44 @@
+/* Rows that wait to be added, and each score's weights for them. */
+#ifndef CAIRS_SCORE_BATCH_H
+#define CAIRS_SCORE_BATCH_H
+
+#include "score/kernels.h"
+
+typedef struct batch {
+    bool holds_dosages;
+    size_t score_count, padded;
+    size_t count, capacity, row_size;
+    uint8_t *rows;
+    /* [score][capacity], of which a score uses the first term_counts[score]. */
+    uint16_t *term_rows;
+    int64_t *term_weights;
+    uint16_t *term_counts;
+    /* For handing over to the kernels. */
+    const void **pointers;
+    int64_t *wide_weights;
+    int64_t **wide_sums;
+    void *wide_scratch;
+    void *memory[3];
+} batch;
+
+/* NULL without memory. */
+batch *batch_new(bool holds_dosages, size_t score_count, size_t padded);
+void batch_free(batch *waiting);
+
+/* Where the next row goes. Terms are added to it, and then `count` is raised. */
+static inline void *batch_next_row(const batch *waiting)
+{
+    return waiting->rows + waiting->count * waiting->row_size;
+}
+
+static inline void batch_add_term(batch *waiting, size_t score, int64_t weight)
+{
+    size_t at = score * waiting->capacity + waiting->term_counts[score]++;
+    waiting->term_rows[at] = (uint16_t)waiting->count;
+    waiting->term_weights[at] = weight;
+}
+
+/* Adds every row to sums laid out as [score][padded], and empties the batch. */
+void batch_flush(batch *waiting, const kernels *run, int64_t *whole, int64_t *fraction);
+
+#endif

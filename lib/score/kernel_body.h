@@ -1,0 +1,343 @@
+/* The kernels, written once for any width of vector. The including file defines:
+ *   KERNEL         the attributes of a function
+ *   VECTOR_BYTES   and the type `vector`, of that many bytes of uint64_t
+ *   nonzero_lanes  a bit for each 64-bit lane that is not zero
+ *   negative_halves  a bit for each 32-bit lane whose top bit is set
+ *   widen          the next 32-bit values, one to a 64-bit lane
+ *   multiply       lanes below 2^32 by any weight
+ * and may define OWN_ADD_SOME, to follow this file with its own add_some.
+ */
+#include "genotype/reader.h"
+#include "score/kernels.h"
+
+#include <string.h>
+
+#define HELPER KERNEL ALWAYS_INLINE
+#define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+enum { LANES = VECTOR_BYTES / 8, STEP_BYTES = PEOPLE_STEP / 4 };
+
+HELPER vector load(const void *from)
+{
+    vector loaded;
+    memcpy(&loaded, from, sizeof loaded);
+    return loaded;
+}
+
+HELPER void store(void *to, vector stored)
+{
+    memcpy(to, &stored, sizeof stored);
+}
+
+/* ---- Taking rows ---- */
+
+/* `marks` says which words have bits set. Each word covers 2^(6 - spread) people from `first` on.
+ */
+HELPER void list_missing(row_facts *facts, const uint64_t *words, uint64_t marks, size_t first,
+                         unsigned spread)
+{
+    uint32_t *next = facts->missing + facts->missing_count;
+    for (; marks; marks &= marks - 1) {
+        size_t word = (size_t)__builtin_ctzll(marks);
+        uint64_t bits = words[word];
+        do
+            *next++ = (uint32_t)(first + ((word * 64 + (size_t)__builtin_ctzll(bits)) >> spread));
+        while (bits &= bits - 1);
+    }
+    facts->missing_count = (size_t)(next - facts->missing);
+}
+
+KERNEL static void take_codes(uint8_t *row, const uint8_t *codes, const uint8_t meaning[4],
+                              size_t people, row_facts *facts)
+{
+    enum { STRETCH = 64 * 8 };
+    /* Any table of four 2-bit values is an exclusive or of 1, low, high and low & high. */
+    const uint64_t lows = EVERY_BYTE(0x55);
+    uint64_t always = lows * meaning[0];
+    uint64_t if_low = lows * (meaning[0] ^ meaning[1]);
+    uint64_t if_high = lows * (meaning[0] ^ meaning[2]);
+    uint64_t if_both = lows * (meaning[0] ^ meaning[1] ^ meaning[2] ^ meaning[3]);
+
+    size_t full_bytes = people / PEOPLE_STEP * STEP_BYTES;
+    size_t size = (people + PEOPLE_STEP - 1) / PEOPLE_STEP * STEP_BYTES;
+    uint8_t tail[STEP_BYTES] = {0};
+    memset(tail, 0xff, people % PEOPLE_STEP / 4);
+    tail[people % PEOPLE_STEP / 4] = (uint8_t)((1 << 2 * (people % 4)) - 1);
+
+    vector totals = {0};
+    facts->missing_count = 0;
+    for (size_t start = 0; start < size; start += STRETCH) {
+        uint64_t words[STRETCH / 8];
+        uint64_t marks = 0;
+        size_t end = start + STRETCH < size ? start + STRETCH : size;
+        vector evens = {0};
+        vector odds = {0};
+        for (size_t at = start; at < end; at += VECTOR_BYTES) {
+            vector raw = load(codes + at);
+            vector low = raw & lows;
+            vector high = raw & ~lows;
+            low |= low << 1;
+            high |= high >> 1;
+            vector copies = always ^ (low & if_low) ^ (high & (if_high ^ (low & if_both)));
+            if (at >= full_bytes)
+                copies &= load(tail + (at - full_bytes));
+            vector missing = copies & copies >> 1 & lows;
+            copies ^= missing | missing << 1;
+            store(row + at, copies);
+            store(words + (at - start) / 8, missing);
+            marks |= (uint64_t)nonzero_lanes(missing) << (at - start) / 8;
+            vector pairs = (copies & EVERY_BYTE(0x33)) + (copies >> 2 & EVERY_BYTE(0x33));
+            evens += pairs & EVERY_BYTE(0x0f);
+            odds += pairs >> 4 & EVERY_BYTE(0x0f);
+        }
+        const uint64_t bytes = UINT64_C(0x00ff00ff00ff00ff);
+        vector quarters =
+            (evens & bytes) + (evens >> 8 & bytes) + (odds & bytes) + (odds >> 8 & bytes);
+        quarters += quarters >> 32;
+        totals += (quarters + (quarters >> 16)) & 0xffff;
+        list_missing(facts, words, marks, start * 4, 1);
+    }
+    facts->total = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        facts->total += totals[lane] << DOSAGE_BITS;
+}
+
+KERNEL static void take_dosages(uint32_t *row, size_t people, row_facts *facts)
+{
+    enum { STRETCH = 64 * 64, HALVES = 2 * LANES };
+    typedef uint32_t halves __attribute__((vector_size(VECTOR_BYTES)));
+    size_t padded = (people + PEOPLE_STEP - 1) / PEOPLE_STEP * PEOPLE_STEP;
+    memset(row + people, 0, (padded - people) * sizeof *row);
+    facts->missing_count = 0;
+    facts->total = 0;
+    for (size_t start = 0; start < padded; start += STRETCH) {
+        uint64_t words[64];
+        uint64_t marks = 0;
+        halves totals = {0};
+        for (size_t word = 0; word < 64 && start + word * 64 < padded; word++) {
+            uint64_t bits = 0;
+#pragma GCC unroll 16
+            for (size_t at = 0; at < 64; at += HALVES) {
+                vector dosages = load(row + start + word * 64 + at);
+                bits |= (uint64_t)negative_halves(dosages) << at;
+                totals += (halves)dosages;
+            }
+            words[word] = bits;
+            marks |= (uint64_t)(bits != 0) << word;
+        }
+        /* Each missing call was added as -1. */
+        size_t listed = facts->missing_count;
+        list_missing(facts, words, marks, start, 0);
+        uint32_t total = (uint32_t)(facts->missing_count - listed);
+        for (size_t lane = 0; lane < HALVES; lane++)
+            total += totals[lane];
+        facts->total += total;
+    }
+    for (size_t i = 0; i < facts->missing_count; i++)
+        row[facts->missing[i]] = 0;
+}
+
+/* ---- Hard calls: four sites' counts pick one of 81 sums that are worked out beforehand ---- */
+
+/* Writes each person's combination for one step of four rows. Person 4j + k is at k * 64 + j. */
+HELPER void combine(uint8_t *combinations, const void *const *rows, size_t offset)
+{
+    const uint64_t pairs = EVERY_BYTE(0x33);
+    const uint64_t nibbles = EVERY_BYTE(0x0f);
+    for (size_t at = 0; at < STEP_BYTES; at += VECTOR_BYTES) {
+        vector counts[4];
+#pragma GCC unroll 4
+        for (size_t row = 0; row < 4; row++)
+            counts[row] = load((const uint8_t *)rows[row] + offset + at);
+#pragma GCC unroll 2
+        for (size_t parity = 0; parity < 2; parity++) {
+            vector second = counts[1] >> 2 * parity & pairs;
+            vector fourth = counts[3] >> 2 * parity & pairs;
+            vector near = (counts[0] >> 2 * parity & pairs) + second + (second << 1);
+            vector far = (counts[2] >> 2 * parity & pairs) + fourth + (fourth << 1);
+#pragma GCC unroll 2
+            for (size_t half = 0; half < 2; half++) {
+                vector nines = far >> 4 * half & nibbles;
+                store(combinations + (2 * half + parity) * STEP_BYTES + at,
+                      (near >> 4 * half & nibbles) + nines + (nines << 3));
+            }
+        }
+    }
+}
+
+/* Fills a table of 81 entries, each of `width` sums, from four rows of `width` weights. */
+HELPER void tabulate(int64_t *table, const int64_t *weights, size_t width)
+{
+    memset(table, 0, width * sizeof *table);
+    for (size_t row = 0, filled = 1; row < 4; row++, filled *= 3)
+        for (size_t entry = 0; entry < 2 * filled; entry++) {
+            int64_t *to = table + (entry + filled) * width;
+            const int64_t *from = table + entry * width;
+            if (width == 1)
+                *to = *from + weights[row];
+#pragma GCC unroll 4
+            for (size_t lane = 0; width > 1 && lane < width; lane += LANES)
+                store(to + lane, load(from + lane) + load(weights + row * width + lane));
+        }
+}
+
+/* Adds 4 x `groups` rows. */
+HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, const int64_t *weights,
+                     size_t groups);
+
+#ifndef OWN_ADD_SOME
+HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, const int64_t *weights,
+                     size_t groups)
+{
+    int64_t tables[4][COMBINATIONS];
+    uint8_t combinations[4][PEOPLE_STEP];
+    for (size_t group = 0; group < groups; group++)
+        tabulate(tables[group], weights + 4 * group, 1);
+    for (size_t first = 0; first < padded; first += PEOPLE_STEP) {
+        for (size_t group = 0; group < groups; group++)
+            combine(combinations[group], rows + 4 * group, first / 4);
+        for (size_t byte = 0; byte < STEP_BYTES; byte++)
+#pragma GCC unroll 4
+            for (size_t phase = 0; phase < 4; phase++) {
+                int64_t sum = sums[first + 4 * byte + phase];
+#pragma GCC unroll 4
+                for (size_t group = 0; group < groups; group++)
+                    sum += tables[group][combinations[group][phase * STEP_BYTES + byte]];
+                /* Packing these sums into vectors costs more than it saves. */
+                __asm__("" : "+r"(sum));
+                sums[first + 4 * byte + phase] = sum;
+            }
+    }
+}
+#endif
+
+KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
+{
+    size_t done = 0;
+    for (; done + 16 <= batch.count; done += 16)
+        add_some(sums, padded, batch.rows + done, batch.weights + done, 4);
+    for (; done < batch.count; done += 4) {
+        const void *rows[4];
+        int64_t weights[4];
+        for (size_t i = 0; i < 4; i++) {
+            bool real = done + i < batch.count;
+            rows[i] = batch.rows[real ? done + i : done];
+            weights[i] = real ? batch.weights[done + i] : 0;
+        }
+        add_some(sums, padded, rows, weights, 1);
+    }
+}
+
+/* Adds sixteen rows to a tile's sums, eight scores at a time. */
+HELPER void add_looked_up(int64_t *restrict tile, size_t people, const int64_t *restrict tables,
+                          const uint8_t *restrict combinations)
+{
+#pragma GCC unroll 2
+    for (size_t person = 0; person < people; person++) {
+        const int64_t *entries[4];
+#pragma GCC unroll 4
+        for (size_t group = 0; group < 4; group++)
+            entries[group] = tables + group * COMBINATIONS * WIDE_SCORES +
+                             (size_t)combinations[group * WIDE_TILE + person] * WIDE_SCORES;
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < WIDE_SCORES; lane += LANES) {
+            int64_t *sums = tile + person * WIDE_SCORES + lane;
+            store(sums, load(sums) + load(entries[0] + lane) + load(entries[1] + lane) +
+                            load(entries[2] + lane) + load(entries[3] + lane));
+        }
+    }
+}
+
+/* A tile's people are in the order that `combine` leaves them in. */
+HELPER void spill_tile(int64_t *const *sums, size_t first, const int64_t *tile, size_t people)
+{
+    for (size_t step = 0; step < people; step += PEOPLE_STEP)
+        for (size_t score = 0; score < WIDE_SCORES && sums[score]; score++) {
+            int64_t *to = sums[score] + first + step;
+            const int64_t *from = tile + step * WIDE_SCORES + score;
+            for (size_t byte = 0; byte < STEP_BYTES; byte++)
+#pragma GCC unroll 4
+                for (size_t phase = 0; phase < 4; phase++)
+                    to[4 * byte + phase] += from[(phase * STEP_BYTES + byte) * WIDE_SCORES];
+        }
+}
+
+KERNEL static void add_wide(size_t padded, const wide_batch *batch)
+{
+    int64_t *tile = batch->scratch;
+    int64_t *tables = tile + (size_t)WIDE_TILE * WIDE_SCORES;
+    uint8_t *combinations = (uint8_t *)(tables + (size_t)4 * COMBINATIONS * WIDE_SCORES);
+    for (size_t first = 0; first < padded; first += WIDE_TILE) {
+        size_t people = padded - first < WIDE_TILE ? padded - first : WIDE_TILE;
+        for (size_t row = 0; row < batch->row_count; row += 4)
+            for (size_t step = 0; step < people; step += PEOPLE_STEP)
+                combine(combinations + row / 4 * WIDE_TILE + step, batch->rows + row,
+                        (first + step) / 4);
+        for (size_t block = 0; block < batch->block_count; block++) {
+            const int64_t *weights = batch->weights + block * batch->row_count * WIDE_SCORES;
+            memset(tile, 0, people * WIDE_SCORES * sizeof *tile);
+            for (size_t row = 0; row < batch->row_count; row += WIDE_STEP) {
+                for (size_t group = 0; group < 4; group++)
+                    tabulate(tables + group * COMBINATIONS * WIDE_SCORES,
+                             weights + (row + 4 * group) * WIDE_SCORES, WIDE_SCORES);
+                add_looked_up(tile, people, tables, combinations + row / 4 * WIDE_TILE);
+            }
+            spill_tile(batch->sums + block * WIDE_SCORES, first, tile, people);
+        }
+    }
+}
+
+/* ---- Dosages and missing calls ---- */
+
+KERNEL static void add_dosages(int64_t *whole, int64_t *fraction, size_t first, size_t end,
+                               weighted_rows batch)
+{
+    enum { TOGETHER = 4 };
+    typedef int64_t signed_vector __attribute__((vector_size(VECTOR_BYTES)));
+    for (size_t person = first; person < end; person += (size_t)TOGETHER * LANES) {
+        vector sums[TOGETHER] = {{0}};
+        for (size_t row = 0; row < batch.count; row++) {
+            const uint32_t *dosages = (const uint32_t *)batch.rows[row] + person;
+#pragma GCC unroll 4
+            for (size_t i = 0; i < TOGETHER; i++)
+                sums[i] += multiply(widen(dosages + i * LANES), (uint64_t)batch.weights[row]);
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < TOGETHER; i++) {
+            size_t at = person + i * LANES;
+            store(whole + at, load(whole + at) + (vector)((signed_vector)sums[i] >> DOSAGE_BITS));
+            store(fraction + at, load(fraction + at) + (sums[i] & (DOSAGE_ONE - 1)));
+        }
+    }
+}
+
+KERNEL static void add_gaps(int64_t *sums, size_t stride, const row_facts *facts,
+                            const int64_t *amounts, size_t width)
+{
+    enum { AHEAD = 6 };
+    typedef int64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+    const uint32_t *missing = facts->missing;
+    size_t count = facts->missing_count;
+    if (width == 2) {
+        pair both = *(const pair *)amounts;
+        for (size_t i = 0; i < count; i++)
+            *(pair *)(sums + missing[i] * stride) += both;
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        int64_t *own = sums + missing[i] * stride;
+        const int64_t *later = sums + missing[i + AHEAD < count ? i + AHEAD : i] * stride;
+        size_t at = 0;
+        for (; at + LANES <= width; at += LANES) {
+            __builtin_prefetch(later + at, 1);
+            store(own + at, load(own + at) + load(amounts + at));
+        }
+        for (; at < width; at++)
+            own[at] += amounts[at];
+    }
+}
+
+#define KERNELS_WITH(fewest_wide)                                                                  \
+    {                                                                                              \
+        take_codes, take_dosages, add_codes, add_wide, fewest_wide, add_dosages, add_gaps          \
+    }

@@ -1,0 +1,72 @@
+/* The inner loops of a pass. They work in integers, so every set of kernels gives the same sums. */
+#ifndef CAIRS_SCORE_KERNELS_H
+#define CAIRS_SCORE_KERNELS_H
+
+#include "base/cpu.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A row holds one site's copies for everyone: 2-bit counts, or 32-bit dosages, with 0 for a missing
+ * call. Rows and sums are padded with zeros to a multiple of PEOPLE_STEP and aligned to 64 bytes.
+ */
+enum {
+    PEOPLE_STEP = 256,
+    WIDE_SCORES = 8,       /* add_wide takes scores in blocks of this many */
+    WIDE_STEP = 16,        /* and rows in multiples of this */
+    WIDE_TILE = 2048,      /* and works on this many people at a time */
+    MOST_DOSAGE_ROWS = 32, /* more could overflow: 39 bits of weight, 17 of dosage */
+    COMBINATIONS = 81      /* of four sites' counts */
+};
+
+/* What taking a row finds. `missing` has room for everyone, and gets those with no call. */
+typedef struct row_facts {
+    uint32_t *missing;
+    size_t missing_count;
+    uint64_t total; /* of the dosages */
+} row_facts;
+
+/* One score's share of a batch. */
+typedef struct weighted_rows {
+    size_t count;
+    const void *const *rows;
+    const int64_t *weights;
+} weighted_rows;
+
+/* Scores that have weights at most of a batch's rows. */
+typedef struct wide_batch {
+    size_t row_count, block_count;
+    const void *const *rows;
+    const int64_t *weights; /* [block][row][WIDE_SCORES] */
+    int64_t *const *sums;   /* [block][WIDE_SCORES]; NULL where a block is not full */
+    void *scratch;          /* of wide_scratch_size bytes, aligned */
+} wide_batch;
+
+static inline size_t wide_scratch_size(size_t row_count)
+{
+    return (size_t)(WIDE_TILE + 4 * COMBINATIONS) * WIDE_SCORES * sizeof(int64_t) +
+           row_count / 4 * WIDE_TILE;
+}
+
+typedef struct kernels {
+    void (*take_codes)(uint8_t *row, const uint8_t *codes, const uint8_t meaning[4], size_t people,
+                       row_facts *facts);
+    void (*take_dosages)(uint32_t *row, size_t people, row_facts *facts);
+    void (*add_codes)(int64_t *sums, size_t padded, weighted_rows batch);
+    void (*add_wide)(size_t padded, const wide_batch *batch);
+    size_t fewest_wide; /* scores in a block for add_wide to be the quicker */
+
+    /* For people `first` to `end`. A sum is whole x DOSAGE_ONE + fraction. */
+    void (*add_dosages)(int64_t *whole, int64_t *fraction, size_t first, size_t end,
+                        weighted_rows batch);
+
+    /* Adds `width` amounts to each missing person's sums, which start every `stride` items. */
+    void (*add_gaps)(int64_t *sums, size_t stride, const row_facts *facts, const int64_t *amounts,
+                     size_t width);
+} kernels;
+
+const kernels *kernels_for(cpu_kind kind);
+
+extern const kernels PORTABLE_KERNELS, AVX2_KERNELS, AVX512_KERNELS, NEON_KERNELS;
+
+#endif

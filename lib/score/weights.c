@@ -1,0 +1,276 @@
+#include "score/weights.h"
+
+#include "base/number.h"
+#include "io/table.h"
+#include "score/frequencies.h"
+#include "score/placement.h"
+#include "score/weights_columns.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { BLOCK_SIZE = 1 << 21, MOST_TITLE_LINES = 50 };
+
+const option WEIGHTS_OPTIONS[] = {
+    {"weights", OPTION_TABLE, "FILE", NULL,
+     .help = "a scoring file in the PGS Catalog's layout, with one score or several",
+     .repeats = true},
+    {"frequencies", OPTION_TABLE, "FILE", NULL,
+     .help =
+         "allele frequencies for what is not called: a plink2 .afreq, or the columns chromosome, "
+         "position, ref, alt and frequency"},
+    {"liftover", OPTION_TEXT, "CHAIN", NULL,
+     .help = "a UCSC chain file from the scores' genome build to the genotypes'"},
+    {"match-by", OPTION_CHOICE, "position|rsid", "position",
+     .help = "how sites are found; rows with no position use their rsID either way"},
+    {0}};
+
+typedef struct collection {
+    scoreset_builder *builder;
+    const settings *chosen;
+    buffer *notes;
+    const char *build_owner; /* the file that first stated a build */
+} collection;
+
+typedef struct scoring_file {
+    const char *name;
+    buffer text;
+    span rest; /* of the text */
+    size_t line;
+    metadata known;
+    columns layout;
+    stream *input; /* NULL once all is in `text` */
+    cairs_table *owned;
+} scoring_file;
+
+/* Reads metadata as far as the line of column names, and returns that; or nothing if there is none.
+ */
+static span find_column_line(scoring_file *file)
+{
+    file->rest = without_byte_order_mark((span){file->text.bytes, file->text.size});
+    for (size_t titles = 0; file->rest.size && titles < MOST_TITLE_LINES;) {
+        span line = span_cut_line(&file->rest);
+        file->line++;
+        if (is_column_line(line))
+            return line;
+        if (span_starts_with(line, "#") || span_starts_with(line, "\"#"))
+            metadata_read_line(&file->known, line);
+        else
+            titles++;
+    }
+    return (span){0};
+}
+
+static int read_as_table(scoring_file *file, const job *work, cairs_error *error)
+{
+    buffer more = {0};
+    source *whole = NULL;
+    stream *text = NULL;
+    int status;
+    do {
+        status = stream_read_lines(file->input, &more, BLOCK_SIZE, error);
+        buffer_append(&file->text, more.bytes, more.size);
+        if (file->text.size > LONGEST_LINE)
+            status = FAIL(error, CAIRS_ERROR_LIMIT,
+                          "%s: a scoring file over %zu MB must be tab-separated", file->name,
+                          LONGEST_LINE >> 20);
+    } while (status == CAIRS_OK && more.size);
+    if (status == CAIRS_OK && file->text.failed)
+        status = FAIL_MEMORY(error);
+    if (status == CAIRS_OK)
+        status = source_open_memory(&whole, file->name, file->text.bytes, file->text.size, error);
+    if (status == CAIRS_OK)
+        status = stream_open(&text, whole, error);
+    if (status == CAIRS_OK)
+        status = table_read_stream(&file->owned, text, work, error);
+    stream_close(text);
+    source_close(whole);
+    buffer_release(&more);
+    return status;
+}
+
+static span name_from_path(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    span name = span_of(slash ? slash + 1 : path);
+    span stem = span_cut(&name, '.');
+    return stem.size ? stem : span_of("score");
+}
+
+static int settle_build(collection *all, const scoring_file *file, cairs_error *error)
+{
+    const columns *layout = &file->layout;
+    span stated = layout->is_harmonised ? file->known.harmonised_build : file->known.build;
+    genome_build build = layout->build ? layout->build
+                         : stated.size ? build_parse(stated)
+                                       : BUILD_UNKNOWN;
+    genome_build *common = &all->builder->set->builds[0];
+    if (layout->by_rsid || !build)
+        return CAIRS_OK;
+    if (*common && *common != build)
+        return FAIL(error, CAIRS_ERROR_DATA, "%s is in %s, but %s is in %s: use files of one build",
+                    file->name, build_name(build), all->build_owner, build_name(*common));
+    *common = build;
+    all->build_owner = file->name;
+    return CAIRS_OK;
+}
+
+static int blame_line(const scoring_file *file, int status, cairs_error *error)
+{
+    char where[300];
+    if (status == CAIRS_OK || status == CAIRS_ERROR_MEMORY)
+        return status;
+    if (file->layout.table && file->line > 1)
+        error_prefix(error, "%s",
+                     table_locate(file->layout.table, file->line - 2, where, sizeof where));
+    else
+        error_prefix(error, "%s, line %zu", file->name, file->line);
+    return status;
+}
+
+static int read_rows(collection *all, scoring_file *file, cairs_error *error)
+{
+    const job *work = &all->chosen->work;
+    do {
+        TRY(blame_line(file,
+                       rows_read(all->builder, &file->layout, file->rest, &file->line, work, error),
+                       error));
+        TRY(job_report(work, "reading weights", NAN, error));
+        if (file->layout.table)
+            break;
+        TRY(stream_read_lines(file->input, &file->text, BLOCK_SIZE, error));
+        file->rest = (span){file->text.bytes, file->text.size};
+    } while (file->rest.size);
+    return CAIRS_OK;
+}
+
+static size_t count_rows(const scoreset *set, size_t first_site)
+{
+    size_t rows = 0;
+    for (size_t index = first_site; index < set->site_count; index++) {
+        size_t end = index + 1 < set->site_count ? set->first_terms[index + 1] : set->term_count;
+        size_t at = set->first_terms[index];
+        while (at < end && isnan(set->weights[at]))
+            at++;
+        rows += at < end;
+    }
+    return rows;
+}
+
+/* The metadata lies in the file's first block of text, so all that needs it happens here. */
+static int read_scores(collection *all, scoring_file *file, span column_line, cairs_error *error)
+{
+    const metadata *known = &file->known;
+    if (!column_line.size)
+        return FAIL(error, CAIRS_ERROR_FORMAT,
+                    "%s: not a scoring file: it has no effect_allele column", file->name);
+    span name = known->identifier.size ? known->identifier : name_from_path(file->name);
+    bool by_rsid = setting_choice(all->chosen, "match-by") == 1;
+    TRY(blame_line(
+        file, columns_read(&file->layout, column_line, name, by_rsid, all->builder, error), error));
+    TRY(settle_build(all, file, error));
+    if (known->licence.size)
+        buffer_printf(all->notes, "%s: licence: %.*s\n", file->name, (int)known->licence.size,
+                      known->licence.bytes);
+    uint64_t stated;
+    bool has_count = known->row_count.size && number_parse_unsigned(known->row_count, &stated);
+
+    size_t first_site = all->builder->set->site_count;
+    TRY(read_rows(all, file, error));
+    size_t rows = count_rows(all->builder->set, first_site);
+    if (rows == 0)
+        return FAIL(error, CAIRS_ERROR_FORMAT, "%s: the scoring file has no rows", file->name);
+    if (has_count && stated != rows)
+        buffer_printf(all->notes,
+                      "%s: warning: the header says %llu variants, but there are %zu rows\n",
+                      file->name, (unsigned long long)stated, rows);
+    return CAIRS_OK;
+}
+
+/* A table, or a file that is not plainly tab-separated, is rewritten as one that is. */
+static int read_file(collection *all, scoring_file *file, const cairs_table *table,
+                     buffer *rewritten, cairs_error *error)
+{
+    if (!table) {
+        TRY(stream_open_path(&file->input, file->name, error));
+        TRY(stream_read_lines(file->input, &file->text, BLOCK_SIZE, error));
+        span column_line = find_column_line(file);
+        if (column_line.size)
+            return read_scores(all, file, column_line, error);
+        TRY(read_as_table(file, &all->chosen->work, error));
+        file->known = (metadata){0};
+        find_column_line(file);
+        table = file->owned;
+    }
+    TRY(table_append_tsv(rewritten, table, error));
+    file->layout.table = table;
+    file->line = 1;
+    file->rest = (span){rewritten->bytes, rewritten->size};
+    span column_line = span_cut_line(&file->rest);
+    return read_scores(all, file,
+                       column_line.size && is_column_line(column_line) ? column_line : (span){0},
+                       error);
+}
+
+static int collect(collection *all, size_t index, cairs_error *error)
+{
+    const char *path = setting_text_at(all->chosen, "weights", index);
+    scoring_file file = {.name = path ? path : "score"};
+    buffer rewritten = {0};
+    int status =
+        read_file(all, &file, setting_table_at(all->chosen, "weights", index), &rewritten, error);
+    buffer_release(&rewritten);
+    buffer_release(&file.text);
+    free(file.layout.weights);
+    stream_close(file.input);
+    cairs_table_free(file.owned);
+    return status;
+}
+
+static int add_frequencies(collection *all, cairs_error *error)
+{
+    const cairs_table *table;
+    cairs_table *owned;
+    size_t applied;
+    TRY(table_from_setting(&table, &owned, all->chosen, "frequencies",
+                           setting_count(all->chosen, "frequencies") - 1, error));
+    int status = frequencies_apply(all->builder->set, table, &applied, error);
+    cairs_table_free(owned);
+    if (status == CAIRS_OK && applied == 0)
+        return FAIL(error, CAIRS_ERROR_DATA,
+                    "the frequencies have none of the scores' sites: they need positions in the "
+                    "genotypes' build, or rsIDs");
+    buffer_printf(all->notes, "frequencies were found for %zu rows\n", applied);
+    return status;
+}
+
+static int collect_all(collection *all, cairs_error *error)
+{
+    const settings *chosen = all->chosen;
+    size_t count = setting_count(chosen, "weights");
+    if (count == 0)
+        return FAIL(error, CAIRS_ERROR_ARGUMENT,
+                    "no scoring file was given: set the weights option");
+    all->builder->excludes_duplicates = true;
+    for (size_t i = 0; i < count; i++)
+        TRY(collect(all, i, error));
+    if (setting_text(chosen, "liftover"))
+        TRY(lift_sites(all->builder, setting_text(chosen, "liftover"), error));
+    if (setting_text(chosen, "fasta"))
+        TRY(left_align_sites(all->builder, setting_text(chosen, "fasta"), error));
+    if (setting_count(chosen, "frequencies"))
+        TRY(add_frequencies(all, error));
+    return all->notes->failed ? FAIL_MEMORY(error) : CAIRS_OK;
+}
+
+int weights_read(scoreset **out, const settings *chosen, buffer *notes, cairs_error *error)
+{
+    collection all = {.chosen = chosen, .notes = notes};
+    *out = NULL;
+    TRY(scoreset_begin(&all.builder, BUILD_UNKNOWN, BUILD_UNKNOWN, 1, error));
+    int status = collect_all(&all, error);
+    if (status == CAIRS_OK)
+        return scoreset_finish(out, all.builder, &chosen->work, error);
+    scoreset_abandon(all.builder);
+    return status;
+}
