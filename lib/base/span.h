@@ -78,7 +78,8 @@ static inline span span_trim(span text)
     return text;
 }
 
-static inline span without_byte_order_mark(span text)
+/* Without a UTF-8 byte order mark. */
+static inline span span_without_mark(span text)
 {
     return span_skip(text, span_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
 }

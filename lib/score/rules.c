@@ -139,7 +139,7 @@ static int list_from_file(person_list *list, const char *path, bool *is_table, c
     if (status == CAIRS_OK && memchr(text.bytes, '\0', text.size))
         status = FAIL(error, CAIRS_ERROR_FORMAT, "%s: not UTF-8 text", path);
     if (status == CAIRS_OK) {
-        span lines = without_byte_order_mark((span){text.bytes, text.size});
+        span lines = span_without_mark((span){text.bytes, text.size});
         span rest = lines;
         rest = span_cut_line(&rest);
         *is_table = span_is_caseless(cut_word(&rest), "sample_id");

@@ -47,7 +47,7 @@ typedef struct scoring_file {
  */
 static span find_column_line(scoring_file *file)
 {
-    file->rest = without_byte_order_mark((span){file->text.bytes, file->text.size});
+    file->rest = span_without_mark((span){file->text.bytes, file->text.size});
     for (size_t titles = 0; file->rest.size && titles < MOST_TITLE_LINES;) {
         span line = span_cut_line(&file->rest);
         file->line++;
