@@ -138,10 +138,8 @@ static variant describe_entry(const catalog *kept, const entry *item, span *alle
     if (allele_is_unknown(alleles[0]))
         record.flags &= (uint8_t)~VARIANT_HAS_REFERENCE;
     /* PLINK writes no allele where nobody was called. */
-    if (record.allele_count == 0) {
-        known[record.allele_count++] = span_of("N");
+    if (record.allele_count == 0)
         record.flags |= VARIANT_FILTERED;
-    }
     record.last = entry_last(item, alleles);
     return record;
 }
