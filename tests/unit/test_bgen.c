@@ -404,15 +404,17 @@ static const char *published(const char *name)
     return data_path(path);
 }
 
-static void assert_line_of_gen(span line, double tolerance)
+static void assert_line_of_gen(span line, bool *seen, double tolerance)
 {
     for (int i = 0; i < 3; i++)
         span_cut(&line, ' ');
     char *at;
     unsigned long position = strtoul(line.bytes, &at, 10);
     size_t record = 0;
-    while (record + 1 < found.count && found.records[record].facts.position != position)
+    while (record + 1 < found.count &&
+           (seen[record] || found.records[record].facts.position != position))
         record++;
+    seen[record] = true;
     at += strlen(" A G");
     for (size_t person = 0; person < found.source->people.count; person++) {
         double chances[3];
@@ -443,8 +445,9 @@ START_TEST(published_examples_equal_their_gen_file)
         const char *path = published(examples[i].name);
         assert_ok(scanned_read_file(&found, path, (scan_plan){.needs_two_copies = true}));
         ck_assert_uint_eq(found.count, 199);
+        bool seen[199] = {0};
         for (span rest = {gen.bytes, gen.size}; rest.size;)
-            assert_line_of_gen(span_cut_line(&rest), examples[i].tolerance + 6e-5);
+            assert_line_of_gen(span_cut_line(&rest), seen, examples[i].tolerance + 6e-5);
         uint64_t all[199];
         for (size_t record = 0; record < found.count; record++)
             all[record] = place_of(1, found.records[record].facts.position);
