@@ -31,6 +31,9 @@ typedef struct score_figures {
     double sds[ANCESTRY_GROUPS];   /* of the centred score */
 } score_figures;
 
+/* The PCs that the panel lacks are NaN. */
+double score_centre(const score_figures *figures, const double *pcs);
+
 typedef struct genetic_figures {
     genetics_form form;
     size_t score_count; /* 1 to ANCESTRY_GROUPS */
@@ -77,6 +80,9 @@ json_t *genetics_manifest(const genetics *half);
 /* Hands over the text tables, under the names in `object`. They load to the same bits. */
 int genetics_tables(const genetics *half, const json_t *object, table_receiver receive,
                     void *context, cairs_error *error);
+
+/* Writes the groups table into an empty one. */
+int genetics_groups_to_table(cairs_table *table, const genetics *half, cairs_error *error);
 
 /* Sections named "genetics/...", "panel/..." and "scores/...", which hold everything. The archive
  * borrows from a stored half, and a restored half from the archive. */

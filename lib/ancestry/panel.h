@@ -50,6 +50,9 @@ typedef struct placement {
     double distance; /* from the nearest mix of groups or reference cluster */
 } placement;
 
+/* Appends why a placement is withheld or flagged, as a clause. */
+void placement_reason(buffer *text, const placement *person);
+
 /* A cohort on a panel, with polygenic scores summed in the same pass. */
 typedef struct projected {
     sums *pass;   /* people, notes and diagnoses; give it to sums_annotate */
