@@ -90,7 +90,7 @@ int blame_row(int status, const cairs_table *table, size_t row, cairs_error *err
 {
     char where[256];
     if (status != CAIRS_OK && status != CAIRS_ERROR_MEMORY)
-        error_prefix(error, "%s: ", table_locate(table, row, where, sizeof where));
+        error_prefix(error, "%s", table_locate(table, row, where, sizeof where));
     return status;
 }
 
@@ -148,10 +148,10 @@ int site_columns_find(site_columns *out, const cairs_table *table, genome_build 
     *out = (site_columns){.table = table,
                           .rsid = FIND_ANY(table, "rsid"),
                           .chromosome = FIND_ANY(table, "hm_chr", "chr", "chr_name", "chromosome"),
-                          .effect = FIND_ANY(table, "effect_allele", "alt", "alt_grch37"),
+                          .effect = FIND_ANY(table, "effect_allele", "alt"),
                           .other = FIND_ANY(table, "other_allele")};
     if (table_find(table, "effect_allele") == NOT_FOUND)
-        out->other = FIND_ANY(table, "ref", "ref_grch37");
+        out->other = FIND_ANY(table, "ref");
     for (size_t slot = 0; slot < SITE_BUILDS; slot++) {
         out->references[slot] = FIND_ANY(table, REFERENCE_COLUMNS[slot], "ref");
         out->positions[slot] = table_find(table, POSITION_COLUMNS[slot]);
