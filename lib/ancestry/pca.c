@@ -10,7 +10,7 @@
 enum { MOST_ROUNDS = 300, KEPT = PCA_BASIS - LANES };
 
 typedef struct search {
-    const call_matrix *calls;
+    const call_matrix *matrix;
     const job *work;
     size_t people;
     size_t count;           /* of vectors in the basis */
@@ -58,7 +58,7 @@ static int extend(search *self, cairs_error *error)
         orthonormalise(self, i);
     }
     self->count += LANES;
-    return calls_multiply(self->images + first, NULL, 0, self->calls, self->basis + first,
+    return calls_multiply(self->images + first, NULL, 0, self->matrix, self->basis + first,
                           self->work, error);
 }
 
@@ -139,7 +139,7 @@ static int find_shrinkage(double *shrinkage, search *self, size_t pcs, cairs_err
 {
     size_t people = self->people;
     double *noises = self->spare;
-    TRY(calls_diagonal(noises, self->calls, self->work, error));
+    TRY(calls_diagonal(noises, self->matrix, self->work, error));
     for (size_t person = 0; person < people; person++) {
         if (noises[people + person] > 0.1)
             return FAIL(error, CAIRS_ERROR_DATA,
@@ -169,28 +169,28 @@ static int fit_loadings(double *loadings, search *self, size_t pcs, cairs_error 
     for (size_t pc = 0; pc < pcs; pc++)
         orient(self->basis + pc * self->people, self->people);
     TRY(find_shrinkage(shrinkage, self, pcs, error));
-    TRY(calls_multiply(NULL, loadings, pcs, self->calls, self->basis, self->work, error));
-    for (size_t i = 0; i < self->calls->sites * pcs; i++)
-        loadings[i] *= shrinkage[i % pcs] / self->calls->rows[i / pcs].called;
+    TRY(calls_multiply(NULL, loadings, pcs, self->matrix, self->basis, self->work, error));
+    for (size_t i = 0; i < self->matrix->sites * pcs; i++)
+        loadings[i] *= shrinkage[i % pcs] / self->matrix->rows[i / pcs].called;
     return CAIRS_OK;
 }
 
-int pca_fit(double *vectors, double *loadings, const call_matrix *calls, size_t pcs,
+int pca_fit(double *vectors, double *loadings, const call_matrix *matrix, size_t pcs,
             const job *work, cairs_error *error)
 {
-    size_t size = PCA_BASIS * calls->people;
+    size_t size = PCA_BASIS * matrix->people;
     double *memory = array_new(3 * size + PCA_BASIS * PCA_BASIS, sizeof *memory);
     if (!memory)
         return FAIL_MEMORY(error);
-    search self = {calls,
+    search self = {matrix,
                    work,
-                   calls->people,
+                   matrix->people,
                    .basis = memory,
                    .images = memory + size,
                    .spare = memory + 2 * size,
                    .reduced = memory + 3 * size};
     int status = fit_loadings(loadings, &self, pcs, error);
-    memcpy(vectors, self.basis, pcs * calls->people * sizeof *vectors);
+    memcpy(vectors, self.basis, pcs * matrix->people * sizeof *vectors);
     free(memory);
     return status;
 }

@@ -32,7 +32,7 @@ enum { PCA_BASIS = 64 };
 /* `vectors` gets [pc][person], each of unit length, and `loadings` [site][pc]. The loadings are
  * scaled so that weighted least squares puts new people on the scale of `vectors`. The bits depend
  * on neither the threads nor the kernel. */
-int pca_fit(double *vectors, double *loadings, const call_matrix *calls, size_t pcs,
+int pca_fit(double *vectors, double *loadings, const call_matrix *matrix, size_t pcs,
             const job *work, cairs_error *error);
 
 /* ---- The products that it needs. X is the centred calls, sites by people, and W the weights ----
@@ -42,11 +42,11 @@ enum { LANES = 16 };
 
 /* For LANES vectors Q, as [lane][person], `product` gets X'WXQ / sites in the same layout. If
  * `by_site` is not NULL it gets the first `width` lanes of XQ instead, as [site][lane]. */
-int calls_multiply(double *product, double *by_site, size_t width, const call_matrix *calls,
+int calls_multiply(double *product, double *by_site, size_t width, const call_matrix *matrix,
                    const double *vectors, const job *work, cairs_error *error);
 
 /* The diagonal of X'WX / sites, and after it each person's share of missing calls, in an array with
  * room for LANES vectors. */
-int calls_diagonal(double *diagonal, const call_matrix *calls, const job *work, cairs_error *error);
+int calls_diagonal(double *diagonal, const call_matrix *matrix, const job *work, cairs_error *error);
 
 #endif

@@ -21,7 +21,7 @@ typedef struct workspace {
 } workspace;
 
 typedef struct multiplication {
-    const call_matrix *calls;
+    const call_matrix *matrix;
     cpu_kind cpu;
     size_t words;
     lanes *vectors; /* by person, padded with zeros; NULL for the diagonal */
@@ -138,7 +138,7 @@ ALWAYS_INLINE void sum_over_sites(workspace *space, const multiplication *task,
 ALWAYS_INLINE void run_chunk(workspace *space, const multiplication *task, size_t first,
                              size_t count, double *shard)
 {
-    const call_row *rows = task->calls->rows + first;
+    const call_row *rows = task->matrix->rows + first;
     if (task->vectors)
         sum_over_people(space, task, rows, count);
     if (task->by_site) {
@@ -151,7 +151,7 @@ ALWAYS_INLINE void run_chunk(workspace *space, const multiplication *task, size_
     for (size_t i = 0; i < count; i += WORD_CALLS)
         sum_over_sites(space, task, rows + i, space->by_site + i,
                        count - i < WORD_CALLS ? count - i : WORD_CALLS);
-    for (size_t person = 0; person < task->calls->people; person++)
+    for (size_t person = 0; person < task->matrix->people; person++)
         EACH_LANE shard[person * LANES + lane] += space->by_person[person].at[lane];
 }
 
@@ -180,17 +180,17 @@ TARGET_AVX512 CHUNK_KERNEL(chunk_avx512)
         aligned_alloc(sizeof(lanes), sizeof *space + task->words * WORD_CALLS * sizeof(lanes));
     if (!space)
         return FAIL_MEMORY(error);
-    size_t end = task->calls->sites * (shard + 1) / SHARDS;
-    for (size_t first = task->calls->sites * shard / SHARDS; first < end; first += CHUNK)
+    size_t end = task->matrix->sites * (shard + 1) / SHARDS;
+    for (size_t first = task->matrix->sites * shard / SHARDS; first < end; first += CHUNK)
         kernel(space, task, first, end - first < CHUNK ? end - first : CHUNK,
-               task->shards + shard * task->calls->people * LANES);
+               task->shards + shard * task->matrix->people * LANES);
     free(space);
     return CAIRS_OK;
 }
 
 static int run_shards(double *product, multiplication *task, const job *work, cairs_error *error)
 {
-    size_t people = task->calls->people;
+    size_t people = task->matrix->people;
     if (!(task->shards = array_new(SHARDS * people, LANES * sizeof *task->shards)))
         return FAIL_MEMORY(error);
     int status = job_run(work, NULL, SHARDS, run_shard, task, error);
@@ -198,16 +198,16 @@ static int run_shards(double *product, multiplication *task, const job *work, ca
         double total = 0;
         for (size_t shard = 0; shard < SHARDS; shard++)
             total += task->shards[shard * people * LANES + i];
-        product[i % LANES * people + i / LANES] = total / (double)task->calls->sites;
+        product[i % LANES * people + i / LANES] = total / (double)task->matrix->sites;
     }
     free(task->shards);
     return status;
 }
 
-int calls_multiply(double *product, double *by_site, size_t width, const call_matrix *calls,
+int calls_multiply(double *product, double *by_site, size_t width, const call_matrix *matrix,
                    const double *vectors, const job *work, cairs_error *error)
 {
-    multiplication task = {calls, work->cpu, words_for(calls->people), .by_site = by_site,
+    multiplication task = {matrix, work->cpu, words_for(matrix->people), .by_site = by_site,
                            .width = width};
     size_t size = task.words * WORD_CALLS * sizeof(lanes);
     if (!(task.vectors = aligned_alloc(sizeof(lanes), size)))
@@ -215,8 +215,8 @@ int calls_multiply(double *product, double *by_site, size_t width, const call_ma
     memset(task.vectors, 0, size);
     for (size_t lane = 0; lane < LANES; lane++) {
         double total = 0;
-        for (size_t person = 0; person < calls->people; person++) {
-            task.vectors[person].at[lane] = (float)vectors[lane * calls->people + person];
+        for (size_t person = 0; person < matrix->people; person++) {
+            task.vectors[person].at[lane] = (float)vectors[lane * matrix->people + person];
             total += task.vectors[person].at[lane];
         }
         task.total.at[lane] = (float)total;
@@ -226,8 +226,8 @@ int calls_multiply(double *product, double *by_site, size_t width, const call_ma
     return status;
 }
 
-int calls_diagonal(double *diagonal, const call_matrix *calls, const job *work, cairs_error *error)
+int calls_diagonal(double *diagonal, const call_matrix *matrix, const job *work, cairs_error *error)
 {
-    return run_shards(diagonal, &(multiplication){calls, work->cpu, words_for(calls->people)}, work,
+    return run_shards(diagonal, &(multiplication){matrix, work->cpu, words_for(matrix->people)}, work,
                       error);
 }
