@@ -90,18 +90,27 @@ static int compare_bins(const void *left, const void *right)
     return (one > other) - (one < other);
 }
 
-/* Also finds the first chunk boundary that is far enough into the file. Deflate can make data a
- * little larger, hence the quarter more. */
 static void measure_chunks(search *self, const bin *holder)
 {
-    uint64_t leading = self->query->leading_bytes + self->query->leading_bytes / 4;
     for (size_t i = 0; i < holder->chunk_count; i++) {
         bgzf_range chunk = chunk_at(holder, i);
         self->whole.begin = chunk.begin < self->whole.begin ? chunk.begin : self->whole.begin;
         self->whole.end = chunk.end > self->whole.end ? chunk.end : self->whole.end;
-        if (chunk.end >> 16 > (self->whole.begin >> 16) + leading && chunk.end < self->leading_end)
-            self->leading_end = chunk.end;
     }
+}
+
+/* Finds a record that is far enough into the file. Deflate can make data a little larger, and the
+ * header can fill most of the first block. */
+static void find_leading_end(search *self)
+{
+    uint64_t least =
+        (self->whole.begin >> 16) + self->query->leading_bytes * 65 / 64 + BGZF_LARGEST_BLOCK;
+    for (size_t i = 0; i < self->bin_count; i++)
+        for (size_t j = 0; j < self->bins[i].chunk_count; j++) {
+            uint64_t end = chunk_at(&self->bins[i], j).end;
+            if (end >> 16 > least && end < self->leading_end)
+                self->leading_end = end;
+        }
 }
 
 static void read_bins(search *self)
@@ -219,6 +228,7 @@ static void search_index(search *self)
     uint32_t contigs = read_preamble(self);
     for (uint32_t contig = 0; contig < contigs && !self->damaged; contig++) {
         read_bins(self);
+        find_leading_end(self);
         uint8_t chromosome = next_chromosome(self, contig);
         if (chromosome == CHROMOSOME_OTHER || self->bin_count == 0 || self->damaged)
             continue;

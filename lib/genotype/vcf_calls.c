@@ -164,6 +164,8 @@ static int from_hard_call(const call_task *task, const call_values *call, bool i
         float value = call->values[FIELD_GT][i];
         if (isnan(value)) {
             unknown++;
+        } else if (value == 1 && record->allele_count == 1) {
+            symbolic = true; /* the unknown allele that ALT '.' stands for */
         } else if (value < 0 || value >= (float)record->allele_count) {
             return FAIL(error, CAIRS_ERROR_FORMAT, "GT names an allele that the record lacks");
         } else {
