@@ -8,8 +8,8 @@ enum { LENGTH = 100000, LINE_BASES = 60, BLOCK_SIZE = 7001 };
 
 static char base_at(uint32_t position)
 {
-    generator source = random_stream(1, position);
-    return "ACGT"[random_below(&source, 4)];
+    generator seeded = random_stream(1, position);
+    return "ACGT"[random_below(&seeded, 4)];
 }
 
 /* The second sequence is chr2, in lower case on every other line. */
