@@ -1,23 +1,46 @@
-"""The jobs of calls.c, from Python."""
+"""The jobs of calls.c from Python, and the scoring job on a local cluster."""
 
 import sys
+import tempfile
 import time
 
 import cairs
 
-job, *words = sys.argv[1:]
-model = cairs.Model("cad")
-patient = {"sample_id": "a", "age": 55, "sex": "male", "race": "white", "total_cholesterol": 213}
-patient |= {"hdl_cholesterol": 50, "systolic_bp": 120, "prs_z": 1, "ancestry": "EUR"}
-patient |= dict.fromkeys(["bp_treated", "smoker", "diabetes", "prior_ascvd"], False)
+PATIENT = {"sample_id": "a", "age": 55, "sex": "male", "race": "white", "total_cholesterol": 213}
+PATIENT |= {"hdl_cholesterol": 50, "systolic_bp": 120, "prs_z": 1, "ancestry": "EUR"}
+PATIENT |= dict.fromkeys(["bp_treated", "smoker", "diabetes", "prior_ascvd"], False)
 
-start = time.perf_counter()
-if job == "score":
-    result = cairs.score(words[0], words[1], threads=words[2])
-elif job == "cohort":
-    result = cairs.risk(model, words[0], threads=words[1])
-else:
-    for _ in range(int(words[0])):
-        result = cairs.patient_risk(model, patient)
-seconds = time.perf_counter() - start
-print(seconds, float(result["clinical_risk"] if job == "patient" else result.iloc[0, 1]).hex())
+
+def timed(work):
+    start = time.perf_counter()
+    answer = work()
+    print(time.perf_counter() - start, float(answer).hex())
+
+
+def score(genotypes, weights, threads):
+    timed(lambda: cairs.score(genotypes, weights, threads=threads).iloc[0, 1])
+
+
+def cohort(patients, threads):
+    model = cairs.Model("cad")
+    timed(lambda: cairs.risk(model, patients, threads=threads).iloc[0, 1])
+
+
+def patient(count):
+    model = cairs.Model("cad")
+    calls = range(int(count))
+    timed(lambda: min(cairs.patient_risk(model, PATIENT)["clinical_risk"] for _ in calls))
+
+
+def dask(genotypes, weights, workers):
+    from distributed import Client
+
+    from cairs.dask import score
+
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with Client(n_workers=int(workers), **settings) as client, tempfile.TemporaryDirectory() as at:
+        timed(lambda: score(client, genotypes, weights, folder=at, pieces=2).iloc[0, 1])
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
