@@ -70,7 +70,7 @@ endif
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 UNBUILT := $(call objects,lib/api/unbuilt.c)
-UNBUILT_FLAGS = -Wl,--warn-unresolved-symbols
+UNBUILT_FLAGS = -Wl,--warn-unresolved-symbols $(if $(filter %.1,$@),,-no-pie)
 CORE := $(filter-out $(UNBUILT),$(call objects,lib/*/*.c))
 COMMAND := $(call objects,bindings/cli/*.c)
 SUPPORT := $(call objects,tests/support/*.c)
