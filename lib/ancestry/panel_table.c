@@ -118,16 +118,22 @@ int panel_sites_to_table(cairs_table *table, const panel *loaded, cairs_error *e
     return CAIRS_OK;
 }
 
+static int add_point(cairs_table *table, const char *kind, size_t group, const double *pcs,
+                     size_t count, cairs_error *error)
+{
+    size_t row = cairs_table_row_count(table);
+    TRY(cairs_table_set_text(table, row, "kind", kind, error));
+    TRY(cairs_table_set_text(table, row, "group", GROUP_NAMES[group], error));
+    return set_numbered(table, row, "pc", pcs, count, error);
+}
+
 int panel_points_to_table(cairs_table *table, const panel *loaded, cairs_error *error)
 {
-    for (size_t row = 0; row < ANCESTRY_GROUPS + loaded->cluster_count; row++) {
-        const panel_cluster *cluster =
-            row < ANCESTRY_GROUPS ? NULL : &loaded->clusters[row - ANCESTRY_GROUPS];
-        const char *group = GROUP_NAMES[cluster ? cluster->group : row];
-        TRY(cairs_table_set_text(table, row, "kind", cluster ? "cluster" : "centroid", error));
-        TRY(cairs_table_set_text(table, row, "group", group, error));
-        TRY(set_numbered(table, row, "pc", cluster ? cluster->pcs : loaded->shape.centroids[row],
-                         loaded->shape.pcs, error));
-    }
+    size_t pcs = loaded->shape.pcs;
+    for (size_t group = 0; group < ANCESTRY_GROUPS; group++)
+        TRY(add_point(table, "centroid", group, loaded->shape.centroids[group], pcs, error));
+    for (size_t i = 0; i < loaded->cluster_count; i++)
+        TRY(add_point(table, "cluster", loaded->clusters[i].group, loaded->clusters[i].pcs, pcs,
+                      error));
     return CAIRS_OK;
 }

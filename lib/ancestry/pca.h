@@ -47,6 +47,7 @@ int calls_multiply(double *product, double *by_site, size_t width, const call_ma
 
 /* The diagonal of X'WX / sites, and after it each person's share of missing calls, in an array with
  * room for LANES vectors. */
-int calls_diagonal(double *diagonal, const call_matrix *matrix, const job *work, cairs_error *error);
+int calls_diagonal(double *diagonal, const call_matrix *matrix, const job *work,
+                   cairs_error *error);
 
 #endif

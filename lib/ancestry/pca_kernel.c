@@ -228,6 +228,6 @@ int calls_multiply(double *product, double *by_site, size_t width, const call_ma
 
 int calls_diagonal(double *diagonal, const call_matrix *matrix, const job *work, cairs_error *error)
 {
-    return run_shards(diagonal, &(multiplication){matrix, work->cpu, words_for(matrix->people)}, work,
-                      error);
+    return run_shards(diagonal, &(multiplication){matrix, work->cpu, words_for(matrix->people)},
+                      work, error);
 }

@@ -292,11 +292,23 @@ static int place_cohort(projected *cohort, const panel *loaded, const job *work,
                    &(placing){loaded, cohort}, error);
 }
 
+/* Frequencies, centres and SDs all count a male's allele on X twice. */
+static int check_male_x(const scoreset *set, const settings *chosen, cairs_error *error)
+{
+    size_t sites = setting_number(chosen, "male-x") == 1 ? scoreset_site_count(set) : 0;
+    for (size_t index = 0; index < sites; index++)
+        if (scoreset_site(set, index).chromosome == CHROMOSOME_X)
+            return FAIL(error, CAIRS_ERROR_ARGUMENT,
+                        "a model counts a male's allele on X as 2 copies, so male-x must be 2");
+    return CAIRS_OK;
+}
+
 int projection_run(projected **out, const panel *loaded, const scoreset *set,
                    const cairs_genotypes *genotypes, const settings *chosen, cairs_error *error)
 {
-    projected *cohort = array_new(1, sizeof *cohort);
     *out = NULL;
+    TRY(check_male_x(set, chosen, error));
+    projected *cohort = array_new(1, sizeof *cohort);
     if (!cohort)
         return FAIL_MEMORY(error);
     cohort->score_count = scoreset_score_count(set) - projection_score_count(loaded->shape.pcs);
