@@ -6,28 +6,48 @@
 
 enum { TWO_COPIES = 2 * DOSAGE_ONE };
 
-ALWAYS_INLINE void write_starts(uint32_t *starts, uint32_t base, uint64_t *tabs, size_t count)
+/* Writes `base` plus the place of each bit, and perhaps some more after them, which is cheaper than
+ * a loop whose length cannot be predicted. */
+typedef void (*bit_lister)(uint32_t *list, uint32_t base, uint64_t bits);
+
+static inline void list_portable(uint32_t *list, uint32_t base, uint64_t bits)
 {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < count; i++) {
-        starts[i] = base + lowest_bit(*tabs);
-        *tabs &= *tabs - 1;
-    }
+    do {
+#pragma GCC unroll 6
+        for (size_t i = 0; i < 6; i++, bits &= bits - 1) {
+            uint32_t place = base + lowest_bit(bits);
+            __asm__("" : "+r"(place)); /* or the stores are gathered into a slower vector one */
+            *list++ = place;
+        }
+    } while (bits);
 }
 
-/* Writing a few starts too many is cheaper than a loop whose length cannot be predicted. */
-ALWAYS_INLINE void find_columns(span text, uint32_t *starts, byte_matcher match)
+#ifdef TARGET_AVX2
+#define list_avx2 list_portable
+
+TARGET_AVX512 static inline void list_avx512(uint32_t *list, uint32_t base, uint64_t bits)
+{
+    __m512i offsets =
+        _mm512_add_epi32(_mm512_set1_epi32((int)base),
+                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++, bits >>= 16) {
+        _mm512_storeu_si512(list, _mm512_mask_compress_epi32(offsets, (__mmask16)bits, offsets));
+        list += __builtin_popcount((uint16_t)bits);
+        offsets = _mm512_add_epi32(offsets, _mm512_set1_epi32(16));
+    }
+}
+#endif
+
+ALWAYS_INLINE void find_columns(span text, uint32_t *starts, byte_matcher match, bit_lister list)
 {
     *starts++ = 0;
     for (size_t at = 0; at < text.size; at += 64) {
         uint64_t tabs = match(text.bytes + at, '\t');
         if (text.size - at < 64)
             tabs &= (UINT64_C(1) << (text.size - at)) - 1;
-        size_t count = (size_t)__builtin_popcountll(tabs);
-        write_starts(starts, (uint32_t)at + 1, &tabs, 4);
-        for (size_t done = 4; done < count; done += 8)
-            write_starts(starts + done, (uint32_t)at + 1, &tabs, 8);
-        starts += count;
+        list(starts, (uint32_t)at + 1, tabs);
+        starts += __builtin_popcountll(tabs);
     }
     *starts = (uint32_t)text.size + 1;
 }
@@ -119,16 +139,19 @@ ALWAYS_INLINE uint32_t orient(uint32_t dosage, bool reference)
 }
 
 /* Reads "d" or "d.d" to "d.ddddd" from each word, as hundred-thousandths. Whole numbers this small
- * are exact as floats, so their quotient is the float nearest to the text. */
+ * are exact as floats, so their quotient is the float nearest to the text. After a haploid GT, the
+ * number starts in the last two bytes of the head. */
 ALWAYS_INLINE void parse_dosages(const uint32_t *restrict heads, const uint64_t *restrict words,
                                  bool reference, uint32_t *restrict dosages)
 {
     for (size_t i = 0; i < KERNEL_GROUP; i++) {
-        uint64_t digits = words[i] ^ UINT64_C(0x3030303030302e30);
+        uint32_t haploid = (heads[i] >> 8 & 0xff) == ':';
+        uint64_t word = haploid ? words[i] << 16 | heads[i] >> 16 : words[i];
+        uint64_t digits = word ^ UINT64_C(0x3030303030302e30);
         uint64_t others = ((digits + UINT64_C(0x7676767676767f76)) | digits) & EACH_BYTE(0x80);
         uint64_t unit = (others & (0 - others)) >> 7;
         digits &= unit - 1;
-        uint64_t last = words[i] & ((unit << 8) - unit);
+        uint64_t last = word & ((unit << 8) - unit);
         uint32_t ending = (uint32_t)(last | last >> 32);
         ending |= ending >> 16;
         ending = (ending | ending >> 8) & 0xff;
@@ -137,7 +160,6 @@ ALWAYS_INLINE void parse_dosages(const uint32_t *restrict heads, const uint64_t 
         uint32_t high = (uint32_t)(digits >> 32);
         uint32_t number = (low & 0xff) * 100000 + (low >> 16 & 0xff) * 10000 + (low >> 24) * 1000 +
                           (high & 0xff) * 100 + (high >> 8 & 0xff) * 10 + (high >> 16 & 0xff);
-        uint32_t haploid = (heads[i] >> 8 & 0xff) == ':';
         uint32_t diploid = joins_alleles(heads[i] >> 8 & 0xff) & (heads[i] >> 24 == ':');
         number <<= haploid;
         uint32_t plain =
@@ -157,15 +179,20 @@ ALWAYS_INLINE void text_dosages(const sample_columns *columns, size_t index, boo
     for (size_t at = 0; at < columns->people; at += STAGED) {
         size_t count = columns->people - at < STAGED ? columns->people - at : STAGED;
         if (index == 1) {
+#pragma GCC unroll 4
             for (size_t i = 0; i < count; i++) {
                 const char *column = columns->text + columns->starts[at + i];
                 heads[i] = little_32(column);
-                words[i] = little_64(column + (column[1] == ':' ? 2 : 4));
+                words[i] = little_64(column + 4);
             }
         } else {
             for (size_t i = 0; i < count; i++) {
                 heads[i] = little_32(index ? columns->text + columns->starts[at + i] : "./.:");
                 words[i] = field_word(columns, at + i, index, match);
+                if ((heads[i] >> 8 & 0xff) == ':') {
+                    heads[i] = (heads[i] & 0xffff) | (uint32_t)words[i] << 16;
+                    words[i] >>= 16;
+                }
             }
         }
         for (size_t i = 0; i < count; i += KERNEL_GROUP)
@@ -272,7 +299,7 @@ ALWAYS_INLINE bool pack_calls(const uint32_t *restrict dosages, size_t people,
 #define DEFINE_KERNELS(name, TARGET)                                                               \
     TARGET static void find_columns_##name(span text, uint32_t *starts)                            \
     {                                                                                              \
-        find_columns(text, starts, match_##name);                                                  \
+        find_columns(text, starts, match_##name, list_##name);                                     \
     }                                                                                              \
     TARGET static bool even_text_calls_##name(const char *text, size_t people,                     \
                                               counted_allele counted, uint32_t *dosages)           \

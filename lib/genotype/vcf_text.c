@@ -138,13 +138,22 @@ static bool looks_whole(span line, uint8_t chromosome)
 /* Every share ends with a newline or has one after it. */
 ALWAYS_INLINE size_t measure_line(const char *line, size_t *tabs, byte_matcher match)
 {
-    *tabs = 0;
-    for (size_t at = 0;; at += 64) {
-        uint64_t newlines = match(line + at, '\n');
-        *tabs += (size_t)__builtin_popcountll(match(line + at, '\t') & (newlines ^ (newlines - 1)));
-        if (newlines)
-            return at + (size_t)__builtin_ctzll(newlines);
+    size_t count = 0;
+    size_t at = 0;
+    uint64_t newlines = match(line, '\n');
+    uint64_t found = match(line, '\t');
+    if (!newlines) {
+        /* Loads that keep within a cache line are much the quicker. */
+        at = 64 - (uintptr_t)line % 64;
+        for (found <<= 64 - at;; at += 64) {
+            count += (size_t)__builtin_popcountll(found);
+            found = match(line + at, '\t');
+            if ((newlines = match(line + at, '\n')))
+                break;
+        }
     }
+    *tabs = count + (size_t)__builtin_popcountll(found & (newlines - 1) & ~newlines);
+    return at + (size_t)__builtin_ctzll(newlines);
 }
 
 ALWAYS_INLINE int outline_line(vcf_worker *worker, span line, size_t tabs, bool unfinished,
