@@ -325,11 +325,14 @@ static bool run_kernels(vcf_worker *worker, const vcf_record *record, const call
         return false;
     if (from == FIELD_GT)
         worker->kernels->binary_calls(pairs, people, vcf_counted_allele(task, 62), dosages);
-    else if (vectors[FIELD_DS].type == TYPE_FLOAT && vectors[FIELD_DS].count == 1)
+    else if (vectors[from].type != TYPE_FLOAT || vectors[from].count != (from == FIELD_GP ? 3 : 1))
+        return false;
+    else if (from == FIELD_GP)
+        worker->kernels->binary_probabilities(vectors[FIELD_GP].bytes, people, task->allele == 0,
+                                              dosages);
+    else
         worker->kernels->binary_dosages(pairs, vectors[FIELD_DS].bytes, people, task->allele == 0,
                                         dosages);
-    else
-        return false;
     for (unsigned gates = vcf_gates(task, from); gates; gates &= gates - 1) {
         vcf_field field = (vcf_field)__builtin_ctz(gates);
         run_gate(vectors[field], call_field_floor(task->rules, field), people, dosages);

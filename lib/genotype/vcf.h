@@ -118,7 +118,7 @@ struct vcf_encoding {
     int (*read_call)(vcf_worker *worker, const vcf_record *record, size_t person, unsigned fields,
                      cairs_error *error);
 
-    /* Runs the kernels for DS or GT, or returns false if none suits the record. */
+    /* Runs the kernels for DS, GP or GT, or returns false if none suits the record. */
     bool (*run_kernels)(vcf_worker *worker, const vcf_record *record, const call_task *task,
                         vcf_field from);
 };
@@ -146,7 +146,7 @@ double vcf_lower_quality(double lowest, float value);
 /* The allele to count, for kernels that take at most `most` alleles. */
 counted_allele vcf_counted_allele(const call_task *task, uint32_t most);
 
-/* The fields that can make a call from DS or GT missing. */
+/* The fields that can make a call from that field missing. */
 static inline unsigned vcf_gates(const call_task *task, vcf_field from)
 {
     return task->fields & (1u << FIELD_FT | (from == FIELD_GT ? FIELDS_QUALITY | FIELDS_DEPTH : 0));

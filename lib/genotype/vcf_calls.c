@@ -5,11 +5,6 @@
 const char *const VCF_FIELD_NAMES[FIELD_COUNT] = {"DS",  "HDS",    "GP", "GT",  "GQ", "RGQ",
                                                   "GQX", "MIN_DP", "DP", "LEN", "FT"};
 
-/* What rounding to two or three decimals can add to a sum of a few values. */
-#define ROUNDING 0.021f
-
-enum { TWO_COPIES = 2 * DOSAGE_ONE };
-
 /* What one field says: the dosage and the chance of two copies, or DOSAGE_MISSING for either. */
 typedef struct estimate {
     uint32_t dosage, two_copies;
@@ -84,7 +79,7 @@ static int from_dosages(const call_task *task, const call_values *call, estimate
     float scale = 2.0f / (float)ploidy;
     uint32_t total = 0;
     for (size_t i = 0; i < count; i++) {
-        if (values[i] < -ROUNDING || values[i] > (float)ploidy + ROUNDING)
+        if (values[i] < -CALL_ROUNDING || values[i] > (float)ploidy + CALL_ROUNDING)
             return FAIL(error, CAIRS_ERROR_FORMAT, "DS is not between 0 and the call's ploidy, %zu",
                         ploidy);
         total += clamped_dosage(values[i] * scale);
@@ -103,7 +98,8 @@ static int from_haplotypes(const call_task *task, const call_values *call, estim
         return CAIRS_OK;
     float first = call->values[FIELD_HDS][0];
     float second = call->values[FIELD_HDS][count - 1];
-    if (first < -ROUNDING || second < -ROUNDING || first > 1 + ROUNDING || second > 1 + ROUNDING)
+    if (first < -CALL_ROUNDING || second < -CALL_ROUNDING || first > 1 + CALL_ROUNDING ||
+        second > 1 + CALL_ROUNDING)
         return FAIL(error, CAIRS_ERROR_FORMAT, "HDS is not between 0 and 1");
     found->dosage = clamped_dosage(first + second);
     if (task->allele == 0) {
@@ -135,7 +131,7 @@ static estimate from_probabilities(const call_task *task, const call_values *cal
             if (low == task->allele && high == task->allele)
                 both = *value;
         }
-    if (fabsf(total - 1) > ROUNDING)
+    if (fabsf(total - 1) > CALL_ROUNDING)
         return NO_ESTIMATE;
     return (estimate){task->allele ? clamped_dosage(own) : TWO_COPIES - clamped_dosage(alternate),
                       clamped_dosage(both)};

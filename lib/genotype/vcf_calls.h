@@ -36,6 +36,11 @@ static inline bool has_field(unsigned fields, vcf_field field)
     return fields >> field & 1;
 }
 
+/* What rounding to two or three decimals can add to a sum of a few values. */
+#define CALL_ROUNDING 0.021f
+
+enum { TWO_COPIES = 2 * DOSAGE_ONE };
+
 /* A longer list of numbers is passed over. This is a GP for 31 alleles. */
 enum { MOST_CALL_VALUES = 512 };
 

@@ -24,6 +24,8 @@ static vcf_field kernel_field(const call_task *task)
         has_field(task->fields, FIELD_GT) || (task->fields & FIELDS_IMPUTED) == 1u << FIELD_DS;
     if (has_field(usable, FIELD_DS) && task->record->allele_count == 2 && knows_ploidy)
         return FIELD_DS;
+    if ((usable & FIELDS_IMPUTED) == 1u << FIELD_GP && task->record->allele_count == 2)
+        return FIELD_GP;
     return usable == 1u << FIELD_GT ? FIELD_GT : FIELD_COUNT;
 }
 
@@ -46,8 +48,10 @@ static int finish_kernels(vcf_worker *worker, const call_task *task, vcf_field f
     calls *out = task->out;
     size_t missing;
     size_t unsure = worker->kernels->find_unsure(out->dosages, people, worker->unsure, &missing);
-    *(from == FIELD_DS ? &worker->facts.from_dosages : &worker->facts.from_hard_calls) +=
-        people - unsure - missing;
+    scan_facts *facts = task->facts;
+    *(from == FIELD_DS   ? &facts->from_dosages
+      : from == FIELD_GP ? &facts->from_probabilities
+                         : &facts->from_hard_calls) += people - unsure - missing;
     for (size_t i = 0; i < unsure; i++)
         TRY(decide_person(worker, task, worker->unsure[i], error));
     if (from == FIELD_GT && worker->kernels->pack_calls(out->dosages, people, worker->codes)) {

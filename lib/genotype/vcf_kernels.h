@@ -35,6 +35,9 @@ typedef struct vcf_kernels {
     /* A biallelic DS as field `index`, with GT as the first field unless DS is. */
     void (*text_dosages)(const sample_columns *columns, size_t index, bool reference,
                          uint32_t *dosages);
+    /* A biallelic, diploid GP as field `index`. */
+    void (*text_probabilities)(const sample_columns *columns, size_t index, bool reference,
+                               uint32_t *dosages);
     /* Makes a person unsure unless field `index` is a whole number of `least` or more, or PASS if
      * `least` is 0. */
     void (*text_gate)(const sample_columns *columns, size_t index, uint32_t least,
@@ -46,6 +49,10 @@ typedef struct vcf_kernels {
     /* A biallelic BCF DS, with such a GT or NULL. */
     void (*binary_dosages)(const char *pairs, const char *floats, size_t people, bool reference,
                            uint32_t *dosages);
+
+    /* A BCF GP of three floats a person. */
+    void (*binary_probabilities)(const char *floats, size_t people, bool reference,
+                                 uint32_t *dosages);
 
     /* Lists the people who are unsure, and returns how many they are. */
     size_t (*find_unsure)(uint32_t *dosages, size_t people, uint32_t *unsure, size_t *missing);

@@ -145,7 +145,7 @@ bool vcf_text_run_kernels(vcf_worker *worker, const vcf_record *record, const ca
     const uint32_t *indexes = worker->layout.indexes;
     uint32_t *dosages = task->out->dosages;
     size_t people = worker->file->common.people.count;
-    if (indexes[has_field(task->fields, FIELD_GT) ? FIELD_GT : FIELD_DS] != 0)
+    if (from != FIELD_GP && indexes[has_field(task->fields, FIELD_GT) ? FIELD_GT : FIELD_DS] != 0)
         return false;
     counted_allele counted = vcf_counted_allele(task, 10);
     if (task->fields == 1u << FIELD_GT && record->samples.size == 4 * people - 1 &&
@@ -156,6 +156,8 @@ bool vcf_text_run_kernels(vcf_worker *worker, const vcf_record *record, const ca
     sample_columns columns = columns_of(worker, record);
     if (from == FIELD_GT)
         kernels->text_calls(&columns, counted, dosages);
+    else if (from == FIELD_GP)
+        kernels->text_probabilities(&columns, indexes[FIELD_GP], task->allele == 0, dosages);
     else
         kernels->text_dosages(&columns, indexes[FIELD_DS], task->allele == 0, dosages);
     for (unsigned gates = vcf_gates(task, from); gates; gates &= gates - 1) {

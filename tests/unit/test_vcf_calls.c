@@ -154,11 +154,22 @@ START_TEST(dosages_are_read_however_they_are_written)
         "1 8 . A C . . . GT:DS 0/0:-0.000\n1 9 . A C . . . DS 0.5\n"
         "1 10 . A C . . . GT:AD:DS 0/1:3,4:0.75\n1 11 . A C,G . . . GT:DS 1/2:0.5,1.25\n"
         "chrX 1 . A C . . . GT:DS 1:0.75\nchrX 2 . A C . . . GT:DS:GP 1:1:0,1\n"
-        "chrX 3 . A C . . . GP 0.25,0.75\nchrX 4 . A C . . . DS:HDS 0.25:0.25",
+        "chrX 3 . A C . . . GP 0.25,0.75\nchrX 4 . A C . . . DS:HDS 0.25:0.25\n"
+        "chrX 5 . A C . . . GT:DS .:0.25",
         "1:1 A=1 C=1\n1:2 A=1 C=1\n1:3 A=1.5 C=0.5\n1:4 A=1.9375 C=0.0625\n"
         "1:5 A=0.96875 C=1.03125\n1:6 A=0.75 C=1.25\n1:7 A=0 C=2\n1:8 A=2 C=0\n1:9 A=1.5 C=0.5\n"
         "1:10 A=1.25 C=0.75\n1:11 A=0.25 C=0.5 G=1.25\nX:1 A=0.5 C=1.5\nX:2 A=0 C=2\n"
-        "X:3 A=0.5 C=1.5\nX:4 A=1.5 C=0.5");
+        "X:3 A=0.5 C=1.5\nX:4 A=1.5 C=0.5\nX:5 A=1.75 C=0.25");
+}
+END_TEST
+
+START_TEST(probabilities_are_used_if_they_add_up_to_one)
+{
+    check(
+        "1 1 . A C . . . GT:GP 0/0:0.7,0.2,0.1\n1 2 . A C . . . GP 0,0.01,1\n"
+        "1 3 . A C . . . GT:GP 0/1:0,0,0\n1 4 . A C . . . GT:GP:GQ 0/1:0,3,9:3\n"
+        "1 5 . A C . . . GT:GP:AD 1:0,1:0,0\n1 6 . A C . . . GT:GP 0/1:0.5,0.5,0,0",
+        "1:1 A=1.60001 C=0.39999\n1:2 A=0 C=2\n1:3 A=1 C=1\n1:4 A=. C=.\n1:5 A=0 C=2\n1:6 A=1 C=1");
 }
 END_TEST
 
@@ -302,6 +313,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, each_call_takes_its_best_field);
     tcase_add_loop_test(tests, a_field_can_be_forced, 0, 4);
     tcase_add_test(tests, dosages_are_read_however_they_are_written);
+    tcase_add_test(tests, probabilities_are_used_if_they_add_up_to_one);
     tcase_add_test(tests, probabilities_give_the_chance_of_two_copies);
     tcase_add_test(tests, calls_without_evidence_are_missing);
     tcase_add_test(tests, filters_make_calls_missing);
