@@ -5,28 +5,28 @@
 #include <stdint.h>
 #include <string.h>
 
-static inline uint16_t little_16(const char *bytes)
+static inline uint16_t little_16(const void *bytes)
 {
     uint16_t value;
     memcpy(&value, bytes, sizeof value);
     return value;
 }
 
-static inline uint32_t little_32(const char *bytes)
+static inline uint32_t little_32(const void *bytes)
 {
     uint32_t value;
     memcpy(&value, bytes, sizeof value);
     return value;
 }
 
-static inline uint64_t little_64(const char *bytes)
+static inline uint64_t little_64(const void *bytes)
 {
     uint64_t value;
     memcpy(&value, bytes, sizeof value);
     return value;
 }
 
-static inline float little_float(const char *bytes)
+static inline float little_float(const void *bytes)
 {
     float value;
     memcpy(&value, bytes, sizeof value);
