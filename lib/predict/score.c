@@ -22,40 +22,51 @@ static const double MOST_DOUBT = 0.1;
 enum { STATUS_OK, STATUS_PARTIAL, STATUS_WITHHELD };
 enum { REASON_NONE = -1, REASON_PARTIAL, REASON_COVERAGE, REASON_DOUBT, REASON_SEX };
 
-typedef struct score_columns {
+typedef struct scoring {
     cairs_table *result;
-    const char *name;
-    buffer title;
-    names statuses, reasons;
-} score_columns;
+    const scoreset *set;
+    const sums *found;
+    double min_coverage;
+    names titles; /* of the columns so far */
+    buffer text;
+} scoring;
 
-static const char *title_with(score_columns *columns, const char *suffix)
+/* The name of one of a score's columns, which lives until the next is made. */
+static int make_title(const char **title, scoring *work, size_t score, const char *suffix,
+                      cairs_error *error)
 {
-    columns->title.size = 0;
-    buffer_printf(&columns->title, "%s%s", columns->name, suffix);
-    return columns->title.failed ? "" : columns->title.bytes;
+    size_t count = work->titles.count;
+    work->text.size = 0;
+    buffer_printf(&work->text, "%s%s", scoreset_score_name(work->set, score), suffix);
+    size_t number = work->text.failed ? NOT_FOUND : names_add(&work->titles, span_of(work->text.bytes));
+    if (number == NOT_FOUND)
+        return FAIL_MEMORY(error);
+    *title = work->text.bytes;
+    if (number < count || strcmp(*title, "sample_id") == 0 || strcmp(*title, "family_id") == 0)
+        return FAIL(error, CAIRS_ERROR_DATA, "two columns would be named %s: rename the score", *title);
+    return CAIRS_OK;
 }
 
-static int write_levels(score_columns *columns, const score_sums *score, double min_coverage,
-                        cairs_error *error)
+static int add_numbers(scoring *work, size_t score, const char *suffix, const double *values,
+                       cairs_error *error)
 {
-    static const char STATUSES[] = "ok\0partial\0withheld";
-    buffer text = {0};
-    buffer_printf(&text, "sites with no call and no known frequency are left out of the sum%c", 0);
-    buffer_printf(
-        &text, "coverage is below %s: %s%c", NUMBER_TEXT(min_coverage, 6),
-        score->diagnosis ? score->diagnosis : "too many of this person's calls are missing", 0);
-    buffer_printf(&text,
-                  "missing calls with no known frequency could move the sum by %s SD or more; "
-                  "see --frequencies%c",
-                  NUMBER_TEXT(MOST_DOUBT, 2), 0);
-    buffer_append_text(&text, "the sex is not known, and male-x 1 needs it");
-    int status = text.failed
-                     ? FAIL_MEMORY(error)
-                     : names_restore(&columns->reasons, (span){text.bytes, text.size}, error);
-    buffer_release(&text);
-    TRY(status);
-    return names_restore(&columns->statuses, (span){STATUSES, sizeof STATUSES}, error);
+    const char *title;
+    TRY(make_title(&title, work, score, suffix, error));
+    return cairs_table_add_numbers(work->result, title, values, error);
+}
+
+/* `levels` are back to back, each with its NUL. */
+static int add_codes(int32_t **codes, scoring *work, size_t score, const char *suffix, span levels,
+                     cairs_error *error)
+{
+    const char *title;
+    names distinct = {0};
+    TRY(make_title(&title, work, score, suffix, error));
+    int status = names_restore(&distinct, levels, error);
+    if (status == CAIRS_OK && !(*codes = table_new_codes(work->result, title, &distinct)))
+        status = FAIL_MEMORY(error);
+    names_release(&distinct);
+    return status;
 }
 
 static int32_t judge(const score_sums *score, size_t person, double min_coverage)
@@ -69,31 +80,21 @@ static int32_t judge(const score_sums *score, size_t person, double min_coverage
     return score->doubt[person] >= MOST_DOUBT ? REASON_DOUBT : REASON_PARTIAL;
 }
 
-static int fill_columns(score_columns *columns, const score_sums *score, double min_coverage,
-                        cairs_error *error)
+static int add_sums(scoring *work, size_t index, cairs_error *error)
 {
-    cairs_table *result = columns->result;
-    static const char *const SUFFIXES[] = {"", "_coverage", "_quality", "_status", "_reason"};
-    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++)
-        for (size_t column = 0; column < cairs_table_column_count(result); column++)
-            if (strcmp(cairs_table_column_name(result, column), title_with(columns, SUFFIXES[i])) ==
-                0)
-                return FAIL(error, CAIRS_ERROR_DATA, "the score %s would repeat a column's name",
-                            columns->name);
-    TRY(write_levels(columns, score, min_coverage, error));
-    double *totals = table_new_numbers(result, columns->name);
-    TRY(cairs_table_add_numbers(result, title_with(columns, "_coverage"), score->coverage, error));
-    if (score->quality)
-        TRY(cairs_table_add_numbers(result, title_with(columns, "_quality"), score->quality,
-                                    error));
-    int32_t *statuses = table_new_codes(result, title_with(columns, "_status"), &columns->statuses);
-    int32_t *reasons = table_new_codes(result, title_with(columns, "_reason"), &columns->reasons);
-    if (!totals || !statuses || !reasons || columns->title.failed)
+    static const char STATUSES[] = "ok\0partial\0withheld";
+    const score_sums *score = &work->found->scores[index];
+    const char *title;
+    int32_t *statuses;
+    TRY(make_title(&title, work, index, "", error));
+    double *totals = table_new_numbers(work->result, title);
+    if (!totals)
         return FAIL_MEMORY(error);
-
+    TRY(add_numbers(work, index, "_coverage", score->coverage, error));
+    TRY(add_codes(&statuses, work, index, "_status", (span){STATUSES, sizeof STATUSES}, error));
     size_t counts[3] = {0};
-    for (size_t person = 0; person < cairs_table_row_count(result); person++) {
-        int32_t reason = reasons[person] = judge(score, person, min_coverage);
+    for (size_t person = 0; person < work->found->people.count; person++) {
+        int32_t reason = judge(score, person, work->min_coverage);
         statuses[person] = reason == REASON_NONE      ? STATUS_OK
                            : reason == REASON_PARTIAL ? STATUS_PARTIAL
                                                       : STATUS_WITHHELD;
@@ -101,27 +102,61 @@ static int fill_columns(score_columns *columns, const score_sums *score, double 
         if (statuses[person] != STATUS_WITHHELD)
             totals[person] = score->observed[person] + score->fills[0][person];
     }
-    return table_note(result, error, "%s: %zu ok, %zu partial, %zu withheld", columns->name,
-                      counts[STATUS_OK], counts[STATUS_PARTIAL], counts[STATUS_WITHHELD]);
+    return table_note(work->result, error, "%s: %zu ok, %zu partial, %zu withheld",
+                      scoreset_score_name(work->set, index), counts[STATUS_OK],
+                      counts[STATUS_PARTIAL], counts[STATUS_WITHHELD]);
+}
+
+static int add_reasons(scoring *work, size_t index, cairs_error *error)
+{
+    const score_sums *score = &work->found->scores[index];
+    buffer text = {0};
+    buffer_printf(&text, "sites with no call and no known frequency are left out%c", 0);
+    buffer_printf(&text, "coverage is below %s: %s%c", NUMBER_TEXT(work->min_coverage, 6),
+                  score->diagnosis ? score->diagnosis : "too many of this person's calls are missing", 0);
+    buffer_printf(&text, "missing calls with no known frequency could move the sum by %s SD or more; "
+                         "see --frequencies%c", NUMBER_TEXT(MOST_DOUBT, 2), 0);
+    buffer_append_text(&text, "the sex is not known, and male-x 1 needs it");
+    int32_t *reasons;
+    int status = text.failed ? FAIL_MEMORY(error)
+                             : add_codes(&reasons, work, index, "_reason", (span){text.bytes, text.size}, error);
+    buffer_release(&text);
+    for (size_t person = 0; status == CAIRS_OK && person < work->found->people.count; person++)
+        reasons[person] = judge(score, person, work->min_coverage);
+    return status;
+}
+
+/* The columns that are always there come first, so their places do not depend on the input. */
+static int add_columns(scoring *work, cairs_error *error)
+{
+    const sums *found = work->found;
+    int32_t *people = table_new_codes(work->result, "sample_id", &found->people);
+    if (!people)
+        return FAIL_MEMORY(error);
+    for (size_t person = 0; person < found->people.count; person++)
+        people[person] = (int32_t)person;
+    for (size_t i = 0; i < found->score_count; i++)
+        TRY(add_sums(work, i, error));
+    for (size_t i = 0; i < found->score_count; i++)
+        TRY(add_reasons(work, i, error));
+    for (size_t i = 0; i < found->score_count; i++)
+        if (found->scores[i].quality)
+            TRY(add_numbers(work, i, "_quality", found->scores[i].quality, error));
+    if (found->families.size)
+        TRY(cairs_table_add_levels(work->result, "family_id", people, found->families.bytes,
+                                   found->families.size, error));
+    return table_note(work->result, error, "libcairs %s", CAIRS_VERSION);
 }
 
 static int tabulate(cairs_table *result, const scoreset *set, sums *found, const settings *chosen,
                     cairs_error *error)
 {
     TRY(sums_annotate(found, result, error));
-    if (found->is_piece)
-        return CAIRS_OK;
-    TRY(sums_add_people(found, result, error));
-    for (size_t i = 0; i < found->score_count; i++) {
-        score_columns columns = {result, scoreset_score_name(set, i)};
-        int status = fill_columns(&columns, &found->scores[i],
-                                  setting_number(chosen, "min-coverage"), error);
-        buffer_release(&columns.title);
-        names_release(&columns.statuses);
-        names_release(&columns.reasons);
-        TRY(status);
-    }
-    return table_note(result, error, "libcairs %s", CAIRS_VERSION);
+    scoring work = {result, set, found, setting_number(chosen, "min-coverage")};
+    int status = found->is_piece ? CAIRS_OK : add_columns(&work, error);
+    names_release(&work.titles);
+    buffer_release(&work.text);
+    return status;
 }
 
 int cairs_score(cairs_table **out, const cairs_genotypes *genotypes, const cairs_options *options,

@@ -39,9 +39,6 @@ int sums_compute(sums **out, const scoreset *set, const cairs_genotypes *genotyp
                  const settings *chosen, cairs_error *error);
 void sums_free(sums *found);
 
-/* Adds `sample_id`, and `family_id` where the files have families, to a table of a row a person. */
-int sums_add_people(const sums *found, cairs_table *result, cairs_error *error);
-
 /* Adds each line of `notes` to a result's summary. */
 int notes_add(const buffer *notes, cairs_table *result, cairs_error *error);
 

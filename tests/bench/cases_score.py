@@ -53,7 +53,7 @@ def compare(bench: Bench, label: str, work: Workload, target: float, *options: s
     if answers.exists():
         theirs = read_columns(answers, slice(-work.scores, None))
         scale = theirs.std(axis=0) if len(theirs) > 1 else np.abs(theirs)
-        agree(label, read_columns(output, slice(1, None, 3)) / scale, theirs / scale, TOLERANCE)
+        agree(label, read_columns(output, slice(1, 1 + 3 * work.scores, 3)) / scale, theirs / scale, TOLERANCE)
     note = ""
     if work.genotypes.suffix in {".gz", ".bcf", ".bgen"}:
         alone = bench.ours([program("inflate"), work.genotypes, bench.threads])

@@ -1,0 +1,7 @@
+import pytest
+from scoring import Scoring
+
+
+@pytest.fixture
+def files(cairs, tmp_path):
+    return Scoring(cairs, tmp_path)

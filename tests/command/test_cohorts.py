@@ -1,0 +1,133 @@
+"""Many files as one cohort, choosing people, and pieces."""
+
+import random
+
+import pytest
+from scoring import COLUMNS
+
+PEOPLE = [f"p{i}" for i in range(60)]
+CHROMOSOMES = (1, 2, 3)
+
+
+@pytest.fixture
+def cohort(files):
+    """Chromosome 3 alone has too few SNPs to show the strand of its ambiguous one."""
+    rng = random.Random(5)
+    records, rows = {}, []
+    for chromosome in CHROMOSOMES:
+        records[chromosome] = []
+        for position in range(1, 4 if chromosome == 3 else 40):
+            alt = "T" if position == 2 else "G"
+            calls = rng.choices(["0/0", "0/1", "1/1", "./."], [8, 8, 4, 0.3], k=len(PEOPLE))
+            records[chromosome].append([str(chromosome), str(position), "A", alt, *calls])
+            rows.append(f"{chromosome} {position} {alt} A {rng.gauss(0, 1)} {rng.random()}")
+
+    def write(name, chromosomes=CHROMOSOMES, people=range(60)):
+        chosen = (record for chromosome in chromosomes for record in records[chromosome])
+        lines = [" ".join([*record[:4], *(record[4 + i] for i in people)]) for record in chosen]
+        return files.vcf(lines, f"{name}.vcf", [PEOPLE[i] for i in people])
+
+    files.part = write
+    files.known = files.weights(rows, f"{COLUMNS} eaf")
+    files.unknown = files.weights(rows, f"{COLUMNS} unused", "u.txt")
+    files.whole = write("whole")
+    return files
+
+
+def save(cohort, weights, name, *arguments):
+    path = cohort.folder / name
+    cohort.cairs("score", "-w", weights, "--save-piece", path, *arguments)
+    return path
+
+
+def test_files_split_by_chromosome_by_person_or_both(cohort):
+    expected = cohort.rows(cohort.known, cohort.whole)
+    by_chromosome = [cohort.part(f"c{c}", [c]) for c in CHROMOSOMES]
+    assert cohort.rows(cohort.known, *by_chromosome) == expected
+    assert cohort.rows(cohort.unknown, *by_chromosome) == cohort.rows(cohort.unknown, cohort.whole)
+    singles = [cohort.part(f"one{i}", people=[i]) for i in range(60)]
+    assert cohort.rows(cohort.known, *singles) == expected
+    mixed = [by_chromosome[0], cohort.part("a", [2, 3], range(30))]
+    mixed += [cohort.part("b", [2], range(59, 29, -1)), cohort.part("c", [3], range(30, 60))]
+    assert cohort.rows(cohort.known, *mixed) == expected
+
+
+def test_someone_left_out_of_a_file_lacks_its_sites(cohort):
+    rows = cohort.rows(cohort.known, cohort.part("a", [1, 3]), cohort.part("b", [2], range(59)))
+    assert rows[:59] == cohort.rows(cohort.known, cohort.whole)[:59]
+    assert rows[59]["s_status"] == "withheld"
+
+
+def test_a_chromosome_given_twice_is_refused(cohort):
+    for again in (cohort.part("again", [2]), cohort.part("some", [2], range(5))):
+        assert "chromosome 2 is in two files" in cohort.refusal(cohort.known, cohort.whole, again)
+
+
+def test_split_records_far_apart_are_refused(files):
+    people = files.vcf(["1 5 A C 0/1", "1 9 A G 0/1", "1 5 A G 0/1"])
+    assert "sorting" in files.refusal(files.weights(["1 5 A C 1", "1 9 G A 1"]), people)
+
+
+@pytest.mark.parametrize("listed", ["p3\r\np20\r\n", "#FID IID\nf p3\ng\tp20\n", "sample_id,n\np3,1\np20,2"])
+def test_keep_and_remove(cohort, listed):
+    everyone = cohort.rows(cohort.known, cohort.whole)
+    people = cohort.write("people.txt", listed)
+    assert cohort.rows(cohort.known, "--keep", people, cohort.whole) == [everyone[3], everyone[20]]
+    others = [row for i, row in enumerate(everyone) if i not in {3, 20}]
+    assert cohort.rows(cohort.known, "--remove", people, cohort.whole) == others
+    nobody = cohort.write("nobody.txt", "q1\n")
+    assert "leave nobody" in cohort.refusal(cohort.known, "--keep", nobody, cohort.whole)
+
+
+def test_pieces_merge_into_the_bits_of_one_run(cohort):
+    for weights in (cohort.known, cohort.unknown):
+        expected = cohort.cairs("score", "-w", weights, cohort.whole).stdout
+        assert "\tok\t" in expected
+        by_file = [
+            save(cohort, weights, f"f{c}", "--piece", f"{c}/3", cohort.part("c", [c]))
+            for c in CHROMOSOMES
+        ]
+        assert cohort.cairs("merge", "-w", weights, *reversed(by_file)).stdout == expected
+        by_range = [
+            save(cohort, weights, f"r{k}", "--piece", f"{k}/4", "--piece-share", cohort.whole)
+            for k in range(1, 5)
+        ]
+        assert cohort.cairs("merge", "-w", weights, *by_range).stdout == expected
+
+
+def test_pieces_split_by_person(cohort):
+    batches = {"1/2": cohort.part("a", people=range(55)), "2/2": cohort.part("b", people=range(55, 60))}
+    pieces = [
+        save(cohort, cohort.known, path.stem, "--piece", "1/1", "--batch", batch, path)
+        for batch, path in batches.items()
+    ]
+    merged = cohort.cairs.rows("merge", "-w", cohort.known, *pieces)
+    assert merged == cohort.rows(cohort.known, cohort.whole)
+    assert "of batch 2/2 is missing" in cohort.refusal(cohort.known, pieces[0])
+    again = save(cohort, cohort.known, "again", "--piece", "1/1", "--batch", "2/2", batches["1/2"])
+    assert "people in common" in cohort.refusal(cohort.known, pieces[0], again)
+    options = ["--save-piece", cohort.folder / "never", "--piece", "1/1", "--batch", "1/2"]
+    assert "split by person" in cohort.refusal(cohort.unknown, *options, batches["1/2"])
+    assert not (cohort.folder / "never").exists()
+
+
+def test_a_bad_piece_is_refused_by_name(cohort):
+    rest = cohort.part("rest", [2, 3])
+    first = save(cohort, cohort.known, "first", "--piece", "1/2", cohort.part("one", [1]))
+
+    def refusal(name, *arguments, weights=cohort.known):
+        second = save(cohort, weights, name, "--piece", "2/2", *arguments)
+        return cohort.refusal(cohort.known, first, second)
+
+    assert "piece 2/2 is missing" in cohort.refusal(cohort.known, first)
+    assert "first repeats" in cohort.refusal(cohort.known, first, first)
+    assert "model was made from another model" in refusal("model", rest, weights=cohort.unknown)
+    assert "few is from another cohort" in refusal("few", cohort.part("x", [2, 3], range(9)))
+    assert "values of min-call-quality" in refusal("floor", "--min-call-quality", 5, rest)
+    assert "given twice" in refusal("overlap", cohort.whole)
+    assert "is not a piece" in cohort.refusal(cohort.known, first, rest)
+    sound = save(cohort, cohort.known, "damaged", "--piece", "2/2", rest)
+    contents = bytearray(sound.read_bytes())
+    contents[len(contents) // 2] ^= 1
+    sound.write_bytes(contents)
+    assert "damaged" in cohort.refusal(cohort.known, first, sound)

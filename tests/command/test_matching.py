@@ -1,0 +1,227 @@
+"""Finding a score's rows in the genotypes. Weights are powers of two, so a sum names its sites."""
+
+import pytest
+from scoring import COLUMNS, read_table
+
+# Ten SNPs that show the strand and add nothing.
+EVIDENCE = [f"2 {position} A G 0/0" for position in range(1, 11)]
+EVIDENCE_ROWS = [f"2 {position} G A 0.001" for position in range(1, 11)]
+
+
+def test_chromosome_names_and_letter_case_do_not_matter(files):
+    people = files.vcf(["chr1 5 a g 0/1", "X 9 C T 1/1", "chrM 3 A C 1", "chr6_alt 5 A G 1/1"])
+    weights = files.weights(["01 5 G A 1", "23 9 t c 2", "26 3 C A 8", "6_alt 5 G A 0.5"])
+    assert files.sums(weights, people) == [1 + 4 + 16]
+    assert sorted(files.outcomes) == ["matched"] * 3 + ["other_contig"]
+
+
+def test_the_effect_allele_may_be_the_reference(files):
+    people = files.vcf(["1 5 A G 0/0 0/1 1/1"])
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [2, 1, 0]
+
+
+def test_a_strand_is_flipped_only_with_both_alleles(files):
+    people = files.vcf(["1 5 T C 0/0", "1 6 T C 0/0", "1 7 T G 1/1", "1 8 A G 0/1"])
+    weights = files.weights(["1 5 A G 1", "1 6 A _ 4", "1 7 A G 16", "1 8 G _ 64"])
+    assert files.sums(weights, people) == [2 + 64]
+    assert files.outcomes == [
+        "flipped",
+        "other_strand",
+        "allele_mismatch",
+        "matched_effect_allele_only",
+    ]
+
+
+def test_inferred_other_alleles_are_candidates(files):
+    people = files.vcf(["1 5 A T,G 0/2", "1 6 C G 0/1", "1 7 CA C 1/1"])
+    columns = "hm_chr hm_pos effect_allele effect_weight hm_inferOtherAllele"
+    weights = files.weights(["1 5 G 1 A/C", "1 6 G 2 A/T", "1 7 C 4 CA/CAA"], columns)
+    assert files.sums(weights, people) == [1 + 8]
+
+
+@pytest.mark.parametrize(
+    ("evidence", "options", "expected"),
+    [
+        (EVIDENCE, [], 3),
+        (EVIDENCE[:2], [], 1),
+        ([*EVIDENCE[:9], "2 10 T C 0/0"], [], 1),
+        (EVIDENCE[:2], ["--ambiguous", "forward"], 3),
+        (EVIDENCE, ["--ambiguous", "drop"], 1),
+    ],
+)
+def test_ambiguous_snps_follow_the_evidence(files, evidence, options, expected):
+    people = files.vcf(["1 5 A T 0/1", "1 6 A C 0/1", *evidence])
+    weights = files.weights(["1 5 T A 2", "1 6 C A 1", *EVIDENCE_ROWS])
+    assert files.sums(weights, *options, people) == [expected]
+    assert files.outcomes[0] == ("matched" if expected == 3 else "ambiguous_strand")
+
+
+def test_each_score_has_its_own_strand(files):
+    people = files.vcf(["1 5 A T 1/1", *EVIDENCE])
+    forward = files.weights(["1 5 T A 1", *EVIDENCE_ROWS])
+    reverse = [row.replace("G A", "C T") for row in EVIDENCE_ROWS]
+    reverse = files.weights(["1 5 T A 1", *reverse], name="reverse.txt")
+    row = files.rows(forward, "-w", reverse, people)[0]
+    assert (row["s"], row["reverse"], row["reverse_status"]) == ("2", "NA", "withheld")
+
+
+JOINED = ["1 5 A C,G,AT,* 0/1 1/2 2/2 0/3 0/4 0/0"]
+SPLIT = [
+    "1 5 A C 0/1 1/0 0/0 0/0 0/0 0/0",
+    "1 5 A G 0/0 0/1 1/1 0/0 0/0 0/0",
+    "1 5 A AT 0/0 0/0 0/0 0/1 0/0 0/0",
+    "1 5 A * 0/0 0/0 0/0 0/0 0/1 0/0",
+]
+
+
+@pytest.mark.parametrize("records", [JOINED, SPLIT])
+@pytest.mark.parametrize(
+    ("alleles", "expected"),
+    [
+        ("A C", [1, 0, 0, 2, 1, 2]),  # the insertion leaves the A in place
+        ("C A", [1, 1, 0, 0, 0, 0]),
+        ("G A", [0, 1, 2, 0, 0, 0]),
+        ("AT A", [0, 0, 0, 1, 0, 0]),
+        ("A AT", [2, 2, 2, 1, 1, 2]),
+    ],
+)
+def test_split_and_joined_records_score_alike(files, records, alleles, expected):
+    assert files.sums(files.weights([f"1 5 {alleles} 1"]), files.vcf(records)) == expected
+
+
+@pytest.mark.parametrize("record", ["1 10 CT C", "1 9 GCT GC", "1 10 CTTA CTA", "1 10 CTT CT,C"])
+@pytest.mark.parametrize("row", ["1 10 C CT", "1 8 AGC AGCT", "1 10 CT CTT"])
+def test_indels_match_however_they_are_padded(files, record, row):
+    assert files.sums(files.weights([f"{row} 1"]), files.vcf([f"{record} 0/1 1/1"])) == [1, 2]
+
+
+def test_a_snp_inside_a_longer_record_is_found(files):
+    people = files.vcf(["1 10 CAT CGT,C 0/1 1/2"])
+    assert files.sums(files.weights(["1 11 G A 1"]), people) == [1, 1]
+
+
+def test_an_insertion_is_not_the_deletion_of_the_same_bases(files):
+    people = files.vcf(["1 5 T TGTG 0/1", "1 5 TGTG T 0/0", "1 9 A G 0/1"])
+    assert files.sums(files.weights(["1 5 TGTG T 2", "1 9 G A 1"]), people) == [1]
+    assert files.outcomes[0] == "unresolved"
+    stated = files.weights(["1 5 TGTG T 2 T", "1 9 G A 1 A"], f"{COLUMNS} ref")
+    assert files.sums(stated, people) == [3]
+
+
+def test_a_score_is_left_aligned_on_the_genome(files):
+    genome = files.fasta(chr1="GGTCACACAGG")
+    people = files.vcf(["1 3 TCA T 0/1", "1 11 G A 0/1"])
+    weights = files.weights(["1 7 A ACA 2", "1 11 A G 1"])
+    assert files.sums(weights, people) == [1]
+    assert files.sums(weights, "--fasta", genome, people) == [3]
+
+
+def test_rows_for_different_alleles_count_and_true_duplicates_do_not(files):
+    people = files.vcf(["1 5 A G 0/1", "1 6 A G 0/1"])
+    weights = files.weights(["1 5 A G 1", "1 6 G A 4", "1 5 G A 2", "1 6 G A 8"])
+    assert files.sums(weights, people) == [3]
+    assert files.outcomes == ["matched", "matched", "duplicate", "duplicate"]
+
+
+def test_repeated_records_count_once_if_they_agree(files):
+    people = files.vcf(["1 5 A G 0/1 0/1 ./.", "1 5 A G 0/1 1/1 1/1", "1 6 A G 0/0 0/0 0/0"])
+    weights = files.weights(["1 5 G A 1 0.25", "1 6 G A 1 0.5"], f"{COLUMNS} eaf")
+    assert files.sums(weights, people) == [1, 0.5, 2]
+
+
+def test_a_score_is_the_same_alone_or_with_others(files):
+    people = files.vcf(["1 5 A G 0/1", "1 6 A G ./."])
+    one = files.weights(["1 5 G A 0.1 0.3", "1 6 G A 0.7 0.2"], f"{COLUMNS} eaf")
+    two = files.weights(["1 5 A G 900 0.1", "1 6 G A 5 0.4"], f"{COLUMNS} eaf", "t.txt")
+    assert files.sums(one, "-w", two, people) == files.sums(one, people)
+    assert files.sums(one, "-w", two, people, score="t") == [pytest.approx(904, abs=1e-8)]
+
+
+def test_dominant_recessive_and_per_dosage_weights(files):
+    people = files.vcf([f"1 {position} A G 0/0 0/1 1/1" for position in (5, 6)])
+    columns = f"{COLUMNS} is_dominant is_recessive"
+    weights = files.weights(["1 5 G A 1 True False", "1 5 G A 2 _ TRUE", "1 6 A G 4 _ _"], columns)
+    assert files.sums(weights, people) == [8, 1 + 4, 1 + 2]
+    columns = "chr pos effect_allele other_allele dosage_0_weight dosage_1_weight dosage_2_weight"
+    assert files.sums(files.weights(["1 5 G A 0.5 4 -1"], columns), people) == [0.5, 4, -1]
+
+
+@pytest.mark.parametrize("copies", [1, 12])
+def test_per_dosage_weights_take_the_expectation(files, copies):
+    columns = "chr pos effect_allele other_allele dosage_0_weight dosage_1_weight dosage_2_weight"
+    weights = files.weights(["1 5 G A 1 2 8"], columns)
+    likely = files.vcf(["1 5 A G" + " 0.25,0.5,0.25" * copies], fields="GP")
+    assert files.sums(weights, likely) == [0.25 + 1 + 2] * copies
+    # A dosage alone is read as lying between the two nearest genotypes.
+    assert files.sums(weights, files.vcf(["1 5 A G" + " 1.5" * copies], fields="DS")) == [5] * copies
+
+
+def test_a_file_with_only_rsids(files):
+    people = files.vcf(["1 5 A G 0/1 ID=rs7", "3 9 C T 1/1 ID=rs2", "3 9 C A 0/0 ID=rs2"])
+    columns = "rsID effect_allele other_allele effect_weight"
+    assert files.sums(files.weights(["rs2 T C 2", "rs7 A G 1", "rs9 A G 0.1"], columns), people) == [5]
+    elsewhere = files.weights(["1 77 G A 1 rs7"], f"{COLUMNS} rsID")
+    assert files.sums(elsewhere, "--match-by", "rsid", people) == [1]
+
+
+def test_rows_that_cannot_be_scored_count_against_coverage(files):
+    columns = f"rsID {COLUMNS} is_haplotype"
+    weights = files.weights(["rs1 1 5 G A 1 _", "_ _ _ e4 _ 3 TRUE", "rs3 1 8 I D 0 _"], columns)
+    people = files.vcf(["1 5 A G 0/1"])
+    row = files.rows(weights, people, status=1)[0]
+    assert (row["s"], row["s_status"]) == ("NA", "withheld")
+    assert float(row["s_coverage"]) == pytest.approx(1 / 10)
+    assert "allele e4 (90% of the variance)" in row["s_reason"]
+    files.sums(weights, people)
+    assert sorted(files.outcomes) == ["composite", "matched", "not_dna"]
+
+
+def test_male_x_counts_twice_unless_asked(files):
+    people = files.vcf(["X 60100 A G 0/1 0/1 0/1", "X 5000000 A G 1 1/1 1"], build="GRCh37")
+    rows = ["X 60100 G A 1 0.5", "X 5000000 G A 4 0.5", "X 6000000 G A 1 0.25"]
+    weights = files.weights(rows, f"{COLUMNS} eaf")
+    assert files.sums(weights, people) == [9.5, 9.5, 9.5]
+    sexes = files.write("sex.csv", "sample_id,sex\np0,M\np1,F\n")
+    assert files.sums(weights, "--male-x", 1, "--sex", sexes, people) == [5.25, 9.5, None]
+
+
+def test_the_wrong_build_is_refused_or_lifted(files):
+    people = files.vcf(["1 1005 A G 0/1", "1 5090 A C 1/1"], build="GRCh38")
+    rows = ["1 5 G A 1", "1 211 G T 2", "1 150 G A 0.1"]
+    weights = files.weights(rows, header="#genome_build=hg19\n")
+    assert "is in GRCh38, but the scores' positions are in GRCh37" in files.refusal(weights, people)
+    assert "GRCh37" in files.refusal(files.weights(rows, name="t"), "--build", "GRCh37", people)
+    end = 248956422 - 5100
+    chain = files.write(
+        "lift.chain",
+        "chain 1 chr1 249250621 + 0 100 chr1 248956422 + 1000 1100 1\n100\n\n"
+        f"chain 1 chr1 249250621 + 200 300 chr1 248956422 - {end} {end + 100} 2\n100\n",
+    )
+    assert files.sums(weights, "--liftover", chain, people) == [5]
+    assert files.outcomes == ["not_lifted", "matched", "matched"]
+
+
+def test_a_harmonised_file_never_falls_back_to_the_authors_position(files):
+    people = files.vcf(["1 5 A G 0/1 ID=rs1", "1 9 A G 0/1"])
+    weights = files.weights(["rs1 1 5 G A 2 _ _", "_ 1 5 G A 1 1 9"], f"rsID {COLUMNS} hm_chr hm_pos")
+    assert files.sums(weights, people) == [1]
+    assert files.outcomes == ["no_position", "matched"]
+
+
+def test_imputation_quality_is_a_floor_and_is_reported(files):
+    people = files.vcf(["1 5 A G 1 INFO=R2=0.25", "1 6 A G 0.5 INFO=R2=0.75"], fields="DS")
+    weights = files.weights(["1 5 G A 1", "1 6 G A 2"])
+    assert float(files.rows(weights, people)[0]["s_quality"]) == pytest.approx((0.25 + 3) / 5)
+    assert files.sums(weights, "--min-imputation-quality", 0.3, people) == [1]
+    assert files.outcomes == ["low_imputation_quality", "matched"]
+
+
+def test_an_explanation_adds_up_to_the_sum(files):
+    people = files.vcf(["1 5 A G 0/0 0/1", "1 6 A G 0/0 ./.", "1 7 A G 0/0 1/1 FILTER=bad"])
+    weights = files.weights(["1 5 G A 1 0.5", "1 6 G A 2 0.125", "1 7 G A 4 _"], f"{COLUMNS} eaf")
+    explanation = files.folder / "why.tsv"
+    attach = ["--explain", "p1", "--attachment", f"explanation={explanation}"]
+    assert files.sums(weights, *attach, people)[1] == 1.5
+    found = [(r["dosage"], r["dosage_from"], r["contribution"]) for r in read_table(explanation)]
+    assert found == [("1", "call", "1"), ("0.25", "frequency", "0.5"), ("NA", "unfilled", "0")]
+    assert "not in the genotypes" in files.refusal(weights, "--explain", "nobody", people)
