@@ -10,12 +10,18 @@
 
 /* Finds a column whatever its letter case, spaces, dashes and underscores; else NOT_FOUND. */
 size_t table_find(const cairs_table *table, const char *name);
+size_t table_find_exact(const cairs_table *table, const char *name);
 
-/* The same, failing with a message that lists the columns that there are. */
+/* table_find, failing with a message that lists the columns that there are. */
 int table_require(const cairs_table *table, const char *name, size_t *column, cairs_error *error);
 
 /* The text of a cell in a text column, NUL-terminated; `bytes` is NULL if it is missing. */
 span table_cell(const cairs_table *table, size_t column, size_t row);
+
+/* The strings that a text column's codes stand for. They may repeat, but work that is done once for
+ * each is usually far less than once for each row. */
+size_t table_level_count(const cairs_table *table, size_t column);
+span table_level(const cairs_table *table, size_t column, size_t code);
 
 /* A cell of either type as text; a number is written into `scratch`, of NUMBER_SIZE bytes. */
 span table_cell_text(const cairs_table *table, size_t column, size_t row, char *scratch);
@@ -23,6 +29,10 @@ span table_cell_text(const cairs_table *table, size_t column, size_t row, char *
 /* Reads a number from text in this table, with its file's decimal mark. Returns the bytes used,
  * which leaves any unit after them, or 0. */
 size_t table_scan_number(const cairs_table *table, span text, double *value);
+
+/* Why table_scan_number did not take it, to follow "the value ": "is not a number", or ambiguity.
+ */
+const char *table_number_fault(const cairs_table *table, span text);
 
 /* A column of either type as a new array with NaN for missing; yes/no and true/false are 1 and 0.
  * Any other text is an error that names the row and column. */
@@ -34,7 +44,7 @@ int table_numbers(double **out, const cairs_table *table, size_t column, const j
 int table_distinct(int32_t **codes, names *values, const cairs_table *table, size_t column,
                    cairs_error *error);
 
-/* "FILE, line 12" for a table that was read, else "row 11". */
+/* "FILE, line 12" for a table that was read, else "row 11", counting from 1. */
 const char *table_locate(const cairs_table *table, size_t row, char *text, size_t size);
 
 /* ---- Building ---- */
@@ -48,6 +58,10 @@ int32_t *table_new_codes(cairs_table *table, const char *name, const names *leve
 /* Adds a column that holds `text` in every row. */
 int table_add_constant(cairs_table *table, const char *name, const char *text, cairs_error *error);
 
+/* Adds a copy of a column of `from`, which has as many rows. */
+int table_copy_column(cairs_table *table, const char *name, const cairs_table *from, size_t column,
+                      cairs_error *error);
+
 /* Adds a line to the summary. */
 int table_note(cairs_table *table, cairs_error *error, const char *format, ...) PRINTF_LIKE(3);
 
@@ -60,6 +74,9 @@ extern const option *const TABLE_READ_OPTIONS[];
 extern const option *const TABLE_WRITE_OPTIONS[];
 
 int table_read_stream(cairs_table **out, stream *input, const job *work, cairs_error *error);
+
+/* A table that is in memory; messages call it `name`. */
+int table_read_text(cairs_table **out, const char *name, span text, cairs_error *error);
 
 /* Value `index` of an OPTION_TABLE: the caller's handle, or the file that it names, read. `*owned`
  * is the table when it must be freed and NULL otherwise. Both are NULL if it was not given. */
