@@ -10,37 +10,37 @@ typedef struct generator {
     uint64_t state;
 } generator;
 
-static inline uint64_t random_bits(generator *source)
+static inline uint64_t random_bits(generator *draws)
 {
-    uint64_t bits = source->state += UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t bits = draws->state += UINT64_C(0x9e3779b97f4a7c15);
     bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
     return bits ^ bits >> 31;
 }
 
 /* Each task draws from its own stream, so the number of threads cannot change what it draws. */
-static inline generator random_stream(uint64_t seed, uint64_t stream)
+static inline generator random_stream(uint64_t seed, uint64_t task)
 {
     generator mixer = {seed};
-    mixer.state = random_bits(&mixer) ^ stream;
+    mixer.state = random_bits(&mixer) ^ task;
     return (generator){random_bits(&mixer)};
 }
 
 /* Strictly between 0 and 1. */
-static inline double random_uniform(generator *source)
+static inline double random_uniform(generator *draws)
 {
-    return ((double)(random_bits(source) >> 12) + 0.5) * 0x1p-52;
+    return ((double)(random_bits(draws) >> 12) + 0.5) * 0x1p-52;
 }
 
-static inline size_t random_below(generator *source, size_t limit)
+static inline size_t random_below(generator *draws, size_t limit)
 {
-    return (size_t)((uint128)random_bits(source) * limit >> 64);
+    return (size_t)((uint128)random_bits(draws) * limit >> 64);
 }
 
-static inline double random_normal(generator *source)
+static inline double random_normal(generator *draws)
 {
-    double radius = sqrt(-2 * log(random_uniform(source)));
-    return radius * cos(6.283185307179586 * random_uniform(source));
+    double radius = sqrt(-2 * log(random_uniform(draws)));
+    return radius * cos(6.283185307179586 * random_uniform(draws));
 }
 
 #endif

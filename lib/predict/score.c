@@ -38,12 +38,14 @@ static int make_title(const char **title, scoring *work, size_t score, const cha
     size_t count = work->titles.count;
     work->text.size = 0;
     buffer_printf(&work->text, "%s%s", scoreset_score_name(work->set, score), suffix);
-    size_t number = work->text.failed ? NOT_FOUND : names_add(&work->titles, span_of(work->text.bytes));
+    size_t number =
+        work->text.failed ? NOT_FOUND : names_add(&work->titles, span_of(work->text.bytes));
     if (number == NOT_FOUND)
         return FAIL_MEMORY(error);
     *title = work->text.bytes;
     if (number < count || strcmp(*title, "sample_id") == 0 || strcmp(*title, "family_id") == 0)
-        return FAIL(error, CAIRS_ERROR_DATA, "two columns would be named %s: rename the score", *title);
+        return FAIL(error, CAIRS_ERROR_DATA, "two columns would be named %s: rename the score",
+                    *title);
     return CAIRS_OK;
 }
 
@@ -112,14 +114,18 @@ static int add_reasons(scoring *work, size_t index, cairs_error *error)
     const score_sums *score = &work->found->scores[index];
     buffer text = {0};
     buffer_printf(&text, "sites with no call and no known frequency are left out%c", 0);
-    buffer_printf(&text, "coverage is below %s: %s%c", NUMBER_TEXT(work->min_coverage, 6),
-                  score->diagnosis ? score->diagnosis : "too many of this person's calls are missing", 0);
-    buffer_printf(&text, "missing calls with no known frequency could move the sum by %s SD or more; "
-                         "see --frequencies%c", NUMBER_TEXT(MOST_DOUBT, 2), 0);
+    buffer_printf(
+        &text, "coverage is below %s: %s%c", NUMBER_TEXT(work->min_coverage, 6),
+        score->diagnosis ? score->diagnosis : "too many of this person's calls are missing", 0);
+    buffer_printf(&text,
+                  "missing calls with no known frequency could move the sum by %s SD or more; "
+                  "see --frequencies%c",
+                  NUMBER_TEXT(MOST_DOUBT, 2), 0);
     buffer_append_text(&text, "the sex is not known, and male-x 1 needs it");
     int32_t *reasons;
     int status = text.failed ? FAIL_MEMORY(error)
-                             : add_codes(&reasons, work, index, "_reason", (span){text.bytes, text.size}, error);
+                             : add_codes(&reasons, work, index, "_reason",
+                                         (span){text.bytes, text.size}, error);
     buffer_release(&text);
     for (size_t person = 0; status == CAIRS_OK && person < work->found->people.count; person++)
         reasons[person] = judge(score, person, work->min_coverage);
@@ -130,11 +136,7 @@ static int add_reasons(scoring *work, size_t index, cairs_error *error)
 static int add_columns(scoring *work, cairs_error *error)
 {
     const sums *found = work->found;
-    int32_t *people = table_new_codes(work->result, "sample_id", &found->people);
-    if (!people)
-        return FAIL_MEMORY(error);
-    for (size_t person = 0; person < found->people.count; person++)
-        people[person] = (int32_t)person;
+    TRY(sums_add_people(found, work->result, error));
     for (size_t i = 0; i < found->score_count; i++)
         TRY(add_sums(work, i, error));
     for (size_t i = 0; i < found->score_count; i++)
@@ -142,9 +144,7 @@ static int add_columns(scoring *work, cairs_error *error)
     for (size_t i = 0; i < found->score_count; i++)
         if (found->scores[i].quality)
             TRY(add_numbers(work, i, "_quality", found->scores[i].quality, error));
-    if (found->families.size)
-        TRY(cairs_table_add_levels(work->result, "family_id", people, found->families.bytes,
-                                   found->families.size, error));
+    TRY(sums_add_families(found, work->result, error));
     return table_note(work->result, error, "libcairs %s", CAIRS_VERSION);
 }
 

@@ -216,6 +216,23 @@ static int attach(cairs_table *result, const char *name, cairs_table **attachmen
     return taken ? table_attach(result, name, taken, error) : CAIRS_OK;
 }
 
+int sums_add_people(const sums *found, cairs_table *result, cairs_error *error)
+{
+    int32_t *codes = table_new_codes(result, "sample_id", &found->people);
+    for (size_t person = 0; codes && person < found->people.count; person++)
+        codes[person] = (int32_t)person;
+    return codes ? CAIRS_OK : FAIL_MEMORY(error);
+}
+
+int sums_add_families(const sums *found, cairs_table *result, cairs_error *error)
+{
+    if (found->families.size == 0)
+        return CAIRS_OK;
+    const int32_t *people = cairs_table_codes(result, table_find(result, "sample_id"));
+    return cairs_table_add_levels(result, "family_id", people, found->families.bytes,
+                                  found->families.size, error);
+}
+
 int notes_add(const buffer *notes, cairs_table *result, cairs_error *error)
 {
     for (span rest = {notes->bytes, notes->size}; rest.size;) {

@@ -39,6 +39,10 @@ int sums_compute(sums **out, const scoreset *set, const cairs_genotypes *genotyp
                  const settings *chosen, cairs_error *error);
 void sums_free(sums *found);
 
+/* Add `sample_id`, and `family_id` if the files have families, to a table of a row a person. */
+int sums_add_people(const sums *found, cairs_table *result, cairs_error *error);
+int sums_add_families(const sums *found, cairs_table *result, cairs_error *error);
+
 /* Adds each line of `notes` to a result's summary. */
 int notes_add(const buffer *notes, cairs_table *result, cairs_error *error);
 

@@ -32,11 +32,13 @@ static const char *reference_of(size_t site)
 static void write_weights(trial *made)
 {
     buffer text = {0};
-    buffer_append_text(&text, "chr_name\tchr_position\teffect_allele\tother_allele\tallelefrequency_effect");
+    buffer_append_text(
+        &text, "chr_name\tchr_position\teffect_allele\tother_allele\tallelefrequency_effect");
     for (size_t score = 0; score < made->scores; score++)
         buffer_printf(&text, "\teffect_weight_s%zu", score);
     for (size_t site = 0; site < made->sites; site++) {
-        buffer_printf(&text, "\n1\t%zu\t%s\t%s\t", site + 1, counts_reference(site) ? reference_of(site) : "G",
+        buffer_printf(&text, "\n1\t%zu\t%s\t%s\t", site + 1,
+                      counts_reference(site) ? reference_of(site) : "G",
                       counts_reference(site) ? "G" : reference_of(site));
         buffer_append_number(&text, made->frequencies[site]);
         for (size_t score = 0; score < made->scores; score++) {
@@ -69,8 +71,12 @@ static void list_variants(trial *made)
 static trial simulate(size_t people, size_t sites, size_t scores, double fractional, double missing)
 {
     generator source = random_stream(people, scores);
-    trial made = {people, sites, scores, array_new(people * sites, sizeof(double)),
-                  array_new(sites * scores, sizeof(double)), array_new(sites, sizeof(double))};
+    trial made = {people,
+                  sites,
+                  scores,
+                  array_new(people * sites, sizeof(double)),
+                  array_new(sites * scores, sizeof(double)),
+                  array_new(sites, sizeof(double))};
     for (size_t site = 0; site < sites; site++) {
         bool imputed = random_uniform(&source) < fractional;
         made.frequencies[site] = 0.05 + 0.9 * random_uniform(&source);
@@ -78,7 +84,8 @@ static trial simulate(size_t people, size_t sites, size_t scores, double fractio
             made.weights[site * scores + score] =
                 score >= 20 && random_uniform(&source) < 0.8 ? NAN : random_normal(&source);
         for (size_t person = 0; person < people; person++) {
-            double dosage = imputed ? 2 * random_uniform(&source) : (double)random_below(&source, 3);
+            double dosage =
+                imputed ? 2 * random_uniform(&source) : (double)random_below(&source, 3);
             made.dosages[site * people + person] = random_uniform(&source) < missing ? NAN : dosage;
         }
     }
@@ -108,7 +115,8 @@ static cairs_table *score_people(const trial *made, size_t first, size_t count, 
                                           made->people, 1, &error));
     assert_ok(cairs_score(&result, genotypes,
                           options_of("weights", made->weights_path, "kernel", kernel, "threads",
-                                     threads, "min-coverage", "0", NULL), &error));
+                                     threads, "min-coverage", "0", NULL),
+                          &error));
     cairs_genotypes_free(genotypes);
     cairs_table_free(samples);
     return result;
@@ -128,7 +136,9 @@ static void assert_exact(const trial *made, const cairs_table *result, double to
                 double p = made->frequencies[site];
                 if (isnan(weight))
                     continue;
-                sum += weight * (isnan(dosage) ? 2 * p : counts_reference(site) ? 2 - dosage : dosage);
+                sum += weight * (isnan(dosage)            ? 2 * p
+                                 : counts_reference(site) ? 2 - dosage
+                                                          : dosage);
                 variance += weight * weight * 2 * p * (1 - p);
                 observed += isnan(dosage) ? 0 : weight * weight * 2 * p * (1 - p);
             }
@@ -136,8 +146,8 @@ static void assert_exact(const trial *made, const cairs_table *result, double to
             double coverage = cairs_table_numbers(result, 2 + 3 * score)[person];
             if (!(fabsl(ours - sum) <= tolerance * sqrtl(variance)) ||
                 !(fabsl(coverage - observed / variance) < 1e-8))
-                ck_abort_msg("score %zu, person %zu of %zu: %.12g with coverage %.9g, not %.12Lg", score,
-                             person, made->people, ours, coverage, sum);
+                ck_abort_msg("score %zu, person %zu of %zu: %.12g with coverage %.9g, not %.12Lg",
+                             score, person, made->people, ours, coverage, sum);
         }
 }
 
@@ -145,15 +155,16 @@ static void assert_same_bits(const cairs_table *whole, size_t first, const cairs
 {
     for (size_t column = 0; column < cairs_table_column_count(whole); column++)
         if (cairs_table_numbers(whole, column))
-            ck_assert_mem_eq(cairs_table_numbers(whole, column) + first, cairs_table_numbers(some, column),
+            ck_assert_mem_eq(cairs_table_numbers(whole, column) + first,
+                             cairs_table_numbers(some, column),
                              cairs_table_row_count(some) * sizeof(double));
 }
 
 static const struct {
     size_t people, sites, scores;
     double fractional, missing;
-} SHAPES[] = {{1, 200, 2, 0.5, 0.05},   {8, 100, 1, 0, 0.05},     {9, 100, 1, 0, 0.05},
-              {255, 133, 1, 0.5, 0.01}, {256, 150, 3, 0, 0.2},    {257, 700, 13, 0, 0.01},
+} SHAPES[] = {{1, 200, 2, 0.5, 0.05},    {8, 100, 1, 0, 0.05},      {9, 100, 1, 0, 0.05},
+              {255, 133, 1, 0.5, 0.01},  {256, 150, 3, 0, 0.2},     {257, 700, 13, 0, 0.01},
               {300, 300, 27, 0.2, 0.02}, {2100, 90, 9, 0.3, 0.003}, {4099, 70, 1, 0.5, 0.003}};
 
 START_TEST(every_kernel_gives_the_exact_sum_and_the_same_bits)
@@ -210,14 +221,17 @@ START_TEST(a_call_can_be_cancelled_and_refuses_what_it_does_not_know)
     write_weights(&made);
     cairs_options *options = options_of("weights", made.weights_path, NULL);
     assert_ok(cairs_genotypes_new(&genotypes, &error));
-    assert_fails(cairs_score(&result, genotypes, options, &error), CAIRS_ERROR_ARGUMENT, "no genotypes");
-    assert_fails(cairs_score(&result, genotypes, NULL, &error), CAIRS_ERROR_ARGUMENT, "no scoring file");
+    assert_fails(cairs_score(&result, genotypes, options, &error), CAIRS_ERROR_ARGUMENT,
+                 "no genotypes");
+    assert_fails(cairs_score(&result, genotypes, NULL, &error), CAIRS_ERROR_ARGUMENT,
+                 "no scoring file");
     assert_fails(cairs_score(&result, genotypes, options_of("wieghts", "x", NULL), &error),
                  CAIRS_ERROR_ARGUMENT, "unknown option 'wieghts'");
     assert_fails(cairs_score(&result, genotypes, options_of("min_coverage", "95", NULL), &error),
                  CAIRS_ERROR_ARGUMENT, "from 0 to 1");
     cairs_options_set_progress(options, cancel, &calls);
-    assert_fails(cairs_score(&result, genotypes, options, &error), CAIRS_ERROR_CANCELLED, "cancelled");
+    assert_fails(cairs_score(&result, genotypes, options, &error), CAIRS_ERROR_CANCELLED,
+                 "cancelled");
     ck_assert_int_eq(calls, 1);
     ck_assert_ptr_null(result);
     cairs_genotypes_free(genotypes);
@@ -226,7 +240,8 @@ START_TEST(a_call_can_be_cancelled_and_refuses_what_it_does_not_know)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, every_kernel_gives_the_exact_sum_and_the_same_bits, 0, COUNT_OF(SHAPES));
+    tcase_add_loop_test(tests, every_kernel_gives_the_exact_sum_and_the_same_bits, 0,
+                        COUNT_OF(SHAPES));
     tcase_add_loop_test(tests, one_dominant_weight_among_a_million_keeps_the_precision, 0, 2);
     tcase_add_test(tests, a_call_can_be_cancelled_and_refuses_what_it_does_not_know);
 }
