@@ -42,21 +42,6 @@ span model_table_text(const cairs_model *model, size_t which)
     return archive_section(model->contents, RISK_TABLE_KEYS[which]);
 }
 
-int table_from_text(cairs_table **out, const char *name, span text, const job *work,
-                    cairs_error *error)
-{
-    source *bytes = NULL;
-    stream *input = NULL;
-    int status = source_open_memory(&bytes, name, text.bytes, text.size, error);
-    if (status == CAIRS_OK)
-        status = stream_open(&input, bytes, error);
-    if (status == CAIRS_OK)
-        status = table_read_stream(out, input, work, error);
-    stream_close(input);
-    source_close(bytes);
-    return status;
-}
-
 /* ---- The manifest ---- */
 
 static bool is_plain_file_name(span name)
@@ -271,7 +256,7 @@ static int fetch_risk_table(cairs_table **out, const cairs_model *model, size_t 
     span text = model_table_text(model, which);
     if (!text.bytes)
         return FAIL(error, CAIRS_ERROR_FORMAT, "the table %s is missing", name);
-    return table_from_text(out, name, text, from->work, error);
+    return table_read_text(out, name, text, error);
 }
 
 static int load(cairs_model *model, const model_origin *from, cairs_table *tables[RISK_TABLES],

@@ -22,7 +22,4 @@ typedef struct model_origin {
 
 int model_load(cairs_model **out, const model_origin *from, cairs_error *error);
 
-int table_from_text(cairs_table **out, const char *name, span text, const job *work,
-                    cairs_error *error);
-
 #endif

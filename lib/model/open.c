@@ -10,10 +10,11 @@ enum { LARGEST_MANIFEST = 4 << 20 };
 
 static int supply_builtin(void *context, const char *name, cairs_table **out, cairs_error *error)
 {
+    (void)context;
     span text = builtin_file(name);
     if (!text.bytes)
         return FAIL(error, CAIRS_ERROR_FORMAT, "the table %s is not built in", name);
-    return table_from_text(out, name, text, context, error);
+    return table_read_text(out, name, text, error);
 }
 
 static int open_packed(cairs_model **out, source *input, cairs_error *error)
@@ -88,8 +89,7 @@ int cairs_model_open(cairs_model **out, const char *name_or_path, cairs_error *e
     char file[32];
     snprintf(file, sizeof file, "%.20s.json", name_or_path);
     job alone = job_alone();
-    model_origin from = {name_or_path, builtin_file(file), &alone, .supply = supply_builtin,
-                         .context = &alone};
+    model_origin from = {name_or_path, builtin_file(file), &alone, .supply = supply_builtin};
     return from.manifest.bytes ? model_load(out, &from, error)
                                : open_path(out, name_or_path, error);
 }
@@ -112,20 +112,19 @@ int cairs_model_open_buffer(cairs_model **out, const void *packed, size_t size, 
 static int supply_part(void *context, const char *name, cairs_table **out, cairs_error *error)
 {
     const model_parts *parts = context;
-    job alone = job_alone();
     for (size_t i = 0; i < parts->table_count; i++) {
         if (strcmp(parts->tables[i].name, name) != 0)
             continue;
         buffer text = {0};
         int status = table_append_tsv(&text, parts->tables[i].table, error);
         if (status == CAIRS_OK)
-            status = table_from_text(out, name, (span){text.bytes, text.size}, &alone, error);
+            status = table_read_text(out, name, (span){text.bytes, text.size}, error);
         buffer_release(&text);
         return status;
     }
     for (size_t i = 0; parts->base && i < RISK_TABLES; i++)
         if (span_is(span_of(model_table_name(parts->base, i)), name))
-            return table_from_text(out, name, model_table_text(parts->base, i), &alone, error);
+            return table_read_text(out, name, model_table_text(parts->base, i), error);
     return FAIL(error, CAIRS_ERROR_ARGUMENT, "the table %s was not given", name);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 
-#include <math.h>
+#include <stdlib.h>
 
 static const unit YEARS[] = {{"years", "years|year|yrs|yr|y|a", 1, 0}, {0}};
 static const unit CHOLESTEROL[] = {
@@ -198,6 +198,14 @@ static cause accept_number(const input *field, const unit *stated, double number
     return would_fit ? CAUSE_NEEDS_UNIT : CAUSE_OUT_OF_RANGE;
 }
 
+/* Such as 1,234, which is a number with either mark. */
+static bool is_ambiguous(span text)
+{
+    double number;
+    return number_scan(text, '.', &number) == text.size ||
+           number_scan(text, ',', &number) == text.size;
+}
+
 static cause read_text(const input *field, const cairs_table *patients, span text, double *value)
 {
     if (!text.size)
@@ -208,7 +216,7 @@ static cause read_text(const input *field, const cairs_table *patients, span tex
     size_t used = field->constant.bytes ? number_scan(text, '.', &number)
                                         : table_scan_number(patients, text, &number);
     if (!used)
-        return unreadable(text);
+        return is_ambiguous(text) ? CAUSE_AMBIGUOUS : unreadable(text);
     if (used == text.size)
         return accept_number(field, field->stated, number, value);
     span rest = span_skip(text, used);
@@ -219,22 +227,7 @@ static cause read_text(const input *field, const cairs_table *patients, span tex
     return own ? accept_number(field, own, number, value) : CAUSE_UNKNOWN_UNIT;
 }
 
-/* Most cells are a few digits and nothing else. */
-static bool read_digits(span text, double *number)
-{
-    if (text.size == 0 || text.size > 6)
-        return false;
-    int whole = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (!is_digit(text.bytes[i]))
-            return false;
-        whole = whole * 10 + (text.bytes[i] - '0');
-    }
-    *number = whole;
-    return true;
-}
-
-cause input_read(const input *field, const cairs_table *patients, size_t row, double *value)
+cause input_parse(const input *field, const cairs_table *patients, size_t row, double *value)
 {
     *value = NAN;
     if (!field->present)
@@ -244,8 +237,30 @@ cause input_read(const input *field, const cairs_table *patients, size_t row, do
                    ? CAUSE_MISSING
                    : accept_number(field, field->stated, field->numbers[row], value);
     span text = field->constant.bytes ? field->constant : table_cell(patients, field->column, row);
-    double number;
-    if (read_digits(text, &number))
-        return accept_number(field, field->stated, number, value);
     return read_text(field, patients, span_trim(text), value);
+}
+
+int input_prepare(input *field, const cairs_table *patients, cairs_error *error)
+{
+    if (!field->present || field->numbers || field->constant.bytes || field->kind == KIND_TEXT)
+        return CAIRS_OK;
+    size_t count = table_level_count(patients, field->column);
+    if (count >= cairs_table_row_count(patients) / 4)
+        return CAIRS_OK;
+    field->codes = cairs_table_codes(patients, field->column);
+    field->level_values = array_new(count, sizeof *field->level_values);
+    if (!field->level_values)
+        return FAIL_MEMORY(error);
+    for (size_t code = 0; code < count; code++) {
+        field->level_values[code] = NAN;
+        read_text(field, patients, span_trim(table_level(patients, field->column, code)),
+                  &field->level_values[code]);
+    }
+    return CAIRS_OK;
+}
+
+void inputs_release(input inputs[INPUTS])
+{
+    for (size_t id = 0; id < INPUTS; id++)
+        free(inputs[id].level_values);
 }

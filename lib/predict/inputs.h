@@ -5,6 +5,8 @@
 #include "io/table.h"
 #include "model/model.h"
 
+#include <math.h>
+
 typedef enum input_id {
     IN_SAMPLE_ID,
     IN_AGE,
@@ -75,6 +77,10 @@ typedef struct input {
     const double *numbers; /* of a number column */
     span constant;         /* from the `set` option */
     const unit *stated;    /* by the header or the `unit` option */
+
+    /* For a long text column with few distinct cells: each one's value, or NaN if it has none. */
+    const int32_t *codes;
+    double *level_values;
 } input;
 
 /* Why a value or a person cannot be used. */
@@ -82,6 +88,7 @@ typedef enum cause {
     CAUSE_NONE,
     CAUSE_MISSING,
     CAUSE_UNREADABLE,
+    CAUSE_AMBIGUOUS,
     CAUSE_UNKNOWN_UNIT,
     CAUSE_NEEDS_UNIT,
     CAUSE_OUT_OF_RANGE,
@@ -121,8 +128,24 @@ int inputs_bind(input inputs[INPUTS], const cairs_table *patients, const setting
  */
 span input_text(const input *field, const cairs_table *patients, size_t row, char *scratch);
 
+/* Reads each distinct cell once, where that saves work. */
+int input_prepare(input *field, const cairs_table *patients, cairs_error *error);
+void inputs_release(input inputs[INPUTS]);
+
 /* A number in the input's first unit; a flag as 0 or 1; a sex or race as its code. Unless the cause
  * is CAUSE_NONE, `value` is NaN. */
-cause input_read(const input *field, const cairs_table *patients, size_t row, double *value);
+cause input_parse(const input *field, const cairs_table *patients, size_t row, double *value);
+
+/* The same, by way of the distinct cells. */
+static inline cause input_read(const input *field, const cairs_table *patients, size_t row,
+                               double *value)
+{
+    if (field->level_values && field->codes[row] >= 0) {
+        *value = field->level_values[field->codes[row]];
+        if (!isnan(*value))
+            return CAUSE_NONE;
+    }
+    return input_parse(field, patients, row, value);
+}
 
 #endif

@@ -229,6 +229,8 @@ static int bind_all(input inputs[INPUTS], const cairs_table *patients, const hea
             TRY(bind_one(&inputs[id], patients, headers, noted, error));
     TRY(apply_units(inputs, chosen, error));
     TRY(check_brackets(inputs, patients, headers, error));
+    for (size_t id = 0; id < INPUTS; id++)
+        TRY(input_prepare(&inputs[id], patients, error));
     return check_required(inputs, error);
 }
 

@@ -263,6 +263,7 @@ int plan_make(risk_plan *plan, const cairs_model *model, const cairs_table *pati
 
 void plan_release(risk_plan *plan)
 {
+    inputs_release(plan->inputs);
     projected_free(plan->cohort);
     free(plan->results);
     free(plan->person_of);

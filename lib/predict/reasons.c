@@ -52,6 +52,10 @@ static void append_input_problem(buffer *text, const input *field, input_id id, 
     case CAUSE_UNREADABLE:
         buffer_printf(text, " is not %s", what_is_expected(field, id));
         break;
+    case CAUSE_AMBIGUOUS:
+        buffer_append_text(text, " is ambiguous, since its mark could stand for decimals or "
+                                 "thousands; use decimal points, and no mark for thousands");
+        break;
     case CAUSE_UNKNOWN_UNIT:
         buffer_append_text(text, " has a unit other than ");
         append_units(text, field);

@@ -76,14 +76,9 @@ static int add_words(cairs_table *result, const char *name, const uint8_t *index
 static int add_sample_ids(cairs_table *result, const risk_plan *plan, cairs_error *error)
 {
     const input *ids = &plan->inputs[IN_SAMPLE_ID];
-    if (ids->present && !ids->numbers && !ids->constant.bytes) {
-        size_t size;
-        const char *levels = cairs_table_levels(plan->patients, ids->column, &size);
-        return cairs_table_add_levels(result, "sample_id",
-                                      cairs_table_codes(plan->patients, ids->column), levels, size,
-                                      error);
-    }
-    if (!table_new_codes(result, "sample_id", &(names){0}))
+    if (ids->present && !ids->numbers && !ids->constant.bytes)
+        return table_copy_column(result, "sample_id", plan->patients, ids->column, error);
+    if (!table_new_codes(result, "sample_id", NULL))
         return FAIL_MEMORY(error);
     if (!ids->present && plan->cohort)
         return cairs_table_set_text(result, 0, "sample_id",
@@ -145,7 +140,7 @@ static int add_provenance(cairs_table *result, const risk_plan *plan, const asse
                                            "prevent-sdi",  "prevent-full", "prevent"};
     const cairs_model *model = plan->model;
     TRY(table_add_constant(result, "outcome", found->outcome, error));
-    double *years = table_new_numbers(result, "years");
+    double *years = table_new_numbers(result, "horizon_years");
     if (!years)
         return FAIL_MEMORY(error);
     for (size_t row = 0; row < found->count; row++)
@@ -161,7 +156,7 @@ static int add_provenance(cairs_table *result, const risk_plan *plan, const asse
 
 static int add_stored_values(cairs_table *result, const risk_plan *plan, cairs_error *error)
 {
-    if (!table_new_codes(result, "genetics", &(names){0}))
+    if (!table_new_codes(result, "genetics", NULL))
         return FAIL_MEMORY(error);
     for (size_t row = 0; row < cairs_table_row_count(result); row++) {
         genetic_result own;
