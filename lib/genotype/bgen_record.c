@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <zstd.h>
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
 enum {
     PLOIDY_MASK = 63,
     IS_MISSING = 128,
     PAYLOAD_FIELDS_SIZE = 10,
     BEST_DEFLATION = 1032,
-    LANES = 64,
     /* Among fewer people, the info measure says more about who they are than about the variant. */
     FEWEST_FOR_QUALITY = 50
 };
@@ -264,19 +267,10 @@ ALWAYS_INLINE belief read_person(cursor *at, size_t index)
     }
     person.ploidy = ploidy;
     person.whole = (UINT64_C(1) << block->bits) - 1;
-    if (block->is_phased) {
+    if (block->is_phased)
         read_haplotypes(at, &person);
-    } else if (ploidy == 2 && block->allele_count == 2 && !block->unusable) {
-        uint64_t left = person.whole;
-        uint64_t first = take_probability(at, &left, false);
-        uint64_t one = take_probability(at, &left, false);
-        uint64_t two = at->allele ? left : first;
-        person.copies = 2 * two + one;
-        person.squares = 4 * two + one;
-        person.all = (double)(int64_t)two;
-    } else {
+    else
         read_genotypes(at, &person);
-    }
     return person;
 }
 
@@ -323,109 +317,103 @@ static totals total_any(const payload *block)
     return sum;
 }
 
-/* ---- The usual block: two alleles, diploid, 8 bits ----
- * Loops of a constant LANES people, which compilers turn into vector code. */
+/* ---- The usual block: two alleles, and everyone diploid ---- */
 
 static bool is_usual(const payload *block)
 {
-    return block->is_diploid && block->bits == 8 && block->allele_count == 2 && !block->unusable;
+    return block->is_diploid && block->allele_count == 2 && !block->unusable;
 }
 
-/* Returns a number over 255 if someone's probabilities come to more than 1. */
-ALWAYS_INLINE uint32_t convert_lanes(uint32_t *restrict dosages, const uint8_t *restrict ploidies,
-                                     const uint8_t *restrict values, size_t count,
-                                     uint32_t unphased, uint32_t allele)
+static bool convert_usual(const payload *block, uint32_t allele, size_t start, uint32_t *dosages)
 {
-    uint32_t overflow = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t pair = load_u16(values + 2 * i);
-        uint32_t sum = (pair & 255) + (pair >> 8);
-        uint32_t first = sum + (pair & 255 & unphased);
-        uint32_t copies = allele ? 510 - first : first;
-        uint32_t missing = -(uint32_t)(ploidies[i] >> 7);
-        /* copies x 65536 / 255 is copies x 257 and a fraction that rounds to 0, 1 or 2. */
-        dosages[i] = (copies * 257 + ((copies + 128 + (copies >> 8)) >> 8)) | missing;
-        overflow |= sum & unphased & ~missing;
+    unsigned bits = block->bits;
+    int64_t whole = (INT64_C(1) << bits) - 1;
+    double scale = DOSAGE_ONE / (double)whole;
+    bool valid = true;
+    for (size_t i = start; i < block->people; i++) {
+        int64_t first = load_packed(block->values, 2 * i, bits);
+        int64_t sum = first + load_packed(block->values, 2 * i + 1, bits);
+        int64_t copies = block->is_phased ? sum : sum + first;
+        bool is_missing = block->ploidies[i] & IS_MISSING;
+        valid &= block->is_phased || is_missing || sum <= whole;
+        copies = allele ? 2 * whole - copies : copies;
+        dosages[i] = is_missing ? DOSAGE_MISSING : (uint32_t)lrint((double)copies * scale);
     }
-    return overflow;
+    return valid;
 }
 
-ALWAYS_INLINE bool convert_usual(const payload *block, uint32_t allele, uint32_t *dosages)
+#if defined(__x86_64__)
+/* For 8 and 16 bits, eight people at a time. A byte written twice is the same probability in 16
+ * bits, and x / 65535 in units of 1 / 65536 is x and a fraction that rounds to 0, 1 or 2. */
+TARGET_AVX2 static bool convert_usual_avx2(const payload *block, uint32_t allele, uint32_t *dosages)
 {
-    uint32_t unphased = block->is_phased ? 0 : UINT32_MAX;
-    uint32_t overflow = 0;
-    size_t i = 0;
-    for (; i + LANES <= block->people; i += LANES)
-        overflow |= convert_lanes(dosages + i, block->ploidies + i, block->values + 2 * i, LANES,
-                                  unphased, allele);
-    overflow |= convert_lanes(dosages + i, block->ploidies + i, block->values + 2 * i,
-                              block->people - i, unphased, allele);
-    return overflow <= 255;
+    const uint8_t *values = block->values;
+    const uint8_t *ploidies = block->ploidies;
+    const bool is_wide = block->bits == 16;
+    const size_t whole_vectors = block->people / 8 * 8;
+    const __m256i low_half = _mm256_set1_epi32(UINT16_MAX);
+    const __m256i unphased = block->is_phased ? _mm256_setzero_si256() : low_half;
+    const __m256i from = _mm256_set1_epi32(allele ? 2 * UINT16_MAX : 0);
+    __m256i sums = _mm256_setzero_si256();
+    for (size_t i = 0; i < whole_vectors; i += 8) {
+        __m256i pairs;
+        if (is_wide) {
+            pairs = _mm256_loadu_si256((const void *)(values + 4 * i));
+        } else {
+            pairs = _mm256_cvtepu8_epi16(_mm_loadu_si128((const void *)(values + 2 * i)));
+            pairs = _mm256_mullo_epi16(pairs, _mm256_set1_epi16(257));
+        }
+        __m256i missing = _mm256_srai_epi32(
+            _mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)(ploidies + i))), 31);
+        __m256i sum =
+            _mm256_add_epi32(_mm256_and_si256(pairs, low_half), _mm256_srli_epi32(pairs, 16));
+        sums = _mm256_or_si256(sums, _mm256_andnot_si256(missing, sum));
+        __m256i first = _mm256_add_epi32(sum, _mm256_and_si256(pairs, unphased));
+        __m256i copies = _mm256_abs_epi32(_mm256_sub_epi32(from, first));
+        __m256i rounding =
+            _mm256_add_epi32(_mm256_cmpgt_epi32(copies, _mm256_set1_epi32(UINT16_MAX / 2)),
+                             _mm256_cmpgt_epi32(copies, _mm256_set1_epi32(3 * UINT16_MAX / 2)));
+        _mm256_storeu_si256((void *)(dosages + i),
+                            _mm256_or_si256(_mm256_sub_epi32(copies, rounding), missing));
+    }
+    return (block->is_phased || _mm256_testc_si256(low_half, sums)) &&
+           convert_usual(block, allele, whole_vectors, dosages);
+}
+#endif
+
+static bool convert(const payload *block, uint32_t allele, cpu_kind cpu, calls *out)
+{
+    if (!is_usual(block) || out->two_copies)
+        return convert_any(block, allele, out);
+#if defined(__x86_64__)
+    if (cpu != CPU_PORTABLE && (block->bits == 8 || block->bits == 16))
+        return convert_usual_avx2(block, allele, out->dosages);
+#endif
+    (void)cpu;
+    return convert_usual(block, allele, 0, out->dosages);
 }
 
-ALWAYS_INLINE void total_lanes(totals *sum, const uint8_t *restrict ploidies,
-                               const uint8_t *restrict values, size_t count)
+/* For unphased blocks of up to 16 bits, whose sums fit in 64. */
+static totals total_usual(const payload *block)
 {
-    int32_t called = 0;
-    int32_t copies = 0;
-    int32_t variance = 0;
-    for (size_t i = 0; i < count; i++) {
-        int32_t is_called = ploidies[i] < IS_MISSING;
-        int32_t pair = (int32_t)load_u16(values + 2 * i) & -is_called;
-        int32_t expected = 2 * (pair & 255) + (pair >> 8);
+    unsigned bits = block->bits;
+    int64_t called = 0;
+    int64_t copies = 0;
+    int64_t squares = 0;
+    int64_t squared_copies = 0;
+    for (size_t i = 0; i < block->people; i++) {
+        bool is_called = !(block->ploidies[i] & IS_MISSING);
+        int64_t pair = is_called ? load_packed(block->values, i, 2 * bits) : 0;
+        int64_t two = pair & ((1 << bits) - 1);
+        int64_t expected = 2 * two + (pair >> bits);
         called += is_called;
         copies += expected;
-        variance += 255 * (expected + 2 * (pair & 255)) - expected * expected;
+        squares += expected + 2 * two;
+        squared_copies += expected * expected;
     }
-    sum->called += (size_t)called;
-    sum->copies += copies;
-    sum->variance += variance;
-}
-
-/* For unphased blocks. */
-ALWAYS_INLINE totals total_usual(const payload *block)
-{
-    enum { STEP = 8 * LANES };
-    totals sum = {0};
-    size_t i = 0;
-    for (; i + STEP <= block->people; i += STEP)
-        total_lanes(&sum, block->ploidies + i, block->values + 2 * i, STEP);
-    total_lanes(&sum, block->ploidies + i, block->values + 2 * i, block->people - i);
-    return (totals){sum.called, 2 * (double)sum.called, sum.copies / 255, sum.variance / 255 / 255};
-}
-
-typedef struct bgen_kernels {
-    bool (*convert)(const payload *block, uint32_t allele, uint32_t *dosages);
-    totals (*total)(const payload *block);
-} bgen_kernels;
-
-#define DEFINE_KERNELS(target, suffix)                                                             \
-    target static bool convert_##suffix(const payload *block, uint32_t allele, uint32_t *dosages)  \
-    {                                                                                              \
-        return convert_usual(block, allele, dosages);                                              \
-    }                                                                                              \
-    target static totals total_##suffix(const payload *block)                                      \
-    {                                                                                              \
-        return total_usual(block);                                                                 \
-    }
-
-DEFINE_KERNELS(, portable)
-#if defined(__x86_64__)
-DEFINE_KERNELS(TARGET_AVX2, avx2)
-DEFINE_KERNELS(TARGET_AVX512, avx512)
-#endif
-
-static const bgen_kernels *kernels_for(const pick *record)
-{
-    static const bgen_kernels KERNELS[CPU_KINDS] = {
-        [CPU_PORTABLE] = {convert_portable, total_portable},
-#if defined(__x86_64__)
-        [CPU_AVX2] = {convert_avx2, total_avx2},
-        [CPU_AVX512] = {convert_avx512, total_avx512},
-#endif
-    };
-    cpu_kind cpu = record->request->work->cpu;
-    return &KERNELS[KERNELS[cpu].convert ? cpu : CPU_PORTABLE];
+    double whole = (1 << bits) - 1;
+    return (totals){(size_t)called, 2 * (double)called, (double)copies / whole,
+                    ((double)squares - (double)squared_copies / whole) / whole};
 }
 
 /* ---- The format ---- */
@@ -435,10 +423,7 @@ static int decode_bgen(const pick *record, uint32_t allele, calls *out, cairs_er
     TRY(unpack(record, error));
     const payload *block = &((const bgen_scratch *)record->scratch)->block;
     out->has_two_copies = out->two_copies != NULL;
-    bool valid = is_usual(block) && !out->two_copies
-                     ? kernels_for(record)->convert(block, allele, out->dosages)
-                     : convert_any(block, allele, out);
-    if (!valid)
+    if (!convert(block, allele, record->request->work->cpu, out))
         return FAIL_RECORD(record, "is corrupt: probabilities add up to more than 1", error);
     return CAIRS_OK;
 }
@@ -450,8 +435,8 @@ static int measure_quality(const pick *record, double *quality, cairs_error *err
         return CAIRS_OK;
     TRY(unpack(record, error));
     const payload *block = &((const bgen_scratch *)record->scratch)->block;
-    totals sum =
-        is_usual(block) && !block->is_phased ? kernels_for(record)->total(block) : total_any(block);
+    bool is_quick = is_usual(block) && !block->is_phased && block->bits <= 16;
+    totals sum = is_quick ? total_usual(block) : total_any(block);
     if (sum.called < FEWEST_FOR_QUALITY)
         return CAIRS_OK;
     double by_chance = sum.copies * (1 - sum.copies / sum.ploidy);
