@@ -15,7 +15,7 @@ enum {
     WIDE_SCORES = 8,       /* add_wide takes scores in blocks of this many */
     WIDE_STEP = 16,        /* and rows in multiples of this */
     WIDE_TILE = 2048,      /* and works on this many people at a time */
-    MOST_DOSAGE_ROWS = 32, /* more could overflow: 39 bits of weight, 17 of dosage */
+    MOST_DOSAGE_ROWS = 15, /* more could overflow: 42 bits of weight, 17 of dosage */
     COMBINATIONS = 81      /* of four sites' counts */
 };
 

@@ -28,7 +28,7 @@ static inline uint32_t term_key(size_t score, feature of)
 }
 
 /* Weights become integers of this many bits, sign included, so that sums do not depend on order. */
-enum { WEIGHT_BITS = 40 };
+enum { WEIGHT_BITS = 43 };
 
 /* Far beyond any real weight, and far enough below overflow for sums and squares. False for NaN. */
 static inline bool weight_is_usable(double weight)

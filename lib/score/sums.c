@@ -98,7 +98,7 @@ static int check_people(const summing *work, cairs_error *error)
     const rules *asked = &work->asked;
     if (asked->explained && names_find(&everyone->people, span_of(asked->explained)) == NOT_FOUND)
         return FAIL(error, CAIRS_ERROR_DATA, "the sample to explain is not in the genotypes");
-    if (!work->files && everyone->circle_count > 1)
+    if (!work->files)
         for (size_t i = 0; i < everyone->circle_count; i++) {
             const size_t *parts = everyone->circles[i].parts;
             if (everyone->circles[i].part_count > 1)

@@ -121,7 +121,7 @@ static int read_place(site *written, const columns *layout, const span *cells, c
     span position = clean(cells[at[ROLE_POSITION]]);
     if (layout->by_rsid || !chromosome.size || !position.size) {
         /* Harmonising has already tried the rsID. */
-        if (!written->rsid || (layout->is_harmonised && !layout->by_rsid))
+        if (!written->excluded && (!written->rsid || (layout->is_harmonised && !layout->by_rsid)))
             written->excluded = EXCLUDED_NO_POSITION;
         return CAIRS_OK;
     }

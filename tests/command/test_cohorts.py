@@ -68,7 +68,9 @@ def test_split_records_far_apart_are_refused(files):
     assert "sorting" in files.refusal(files.weights(["1 5 A C 1", "1 9 G A 1"]), people)
 
 
-@pytest.mark.parametrize("listed", ["p3\r\np20\r\n", "#FID IID\nf p3\ng\tp20\n", "sample_id,n\np3,1\np20,2"])
+@pytest.mark.parametrize(
+    "listed", ["p3\r\np20\r\n", "#FID IID\nf p3\ng\tp20\n", "sample_id,n\np3,1\np20,2"]
+)
 def test_keep_and_remove(cohort, listed):
     everyone = cohort.rows(cohort.known, cohort.whole)
     people = cohort.write("people.txt", listed)
@@ -96,7 +98,10 @@ def test_pieces_merge_into_the_bits_of_one_run(cohort):
 
 
 def test_pieces_split_by_person(cohort):
-    batches = {"1/2": cohort.part("a", people=range(55)), "2/2": cohort.part("b", people=range(55, 60))}
+    batches = {
+        "1/2": cohort.part("a", people=range(55)),
+        "2/2": cohort.part("b", people=range(55, 60)),
+    }
     pieces = [
         save(cohort, cohort.known, path.stem, "--piece", "1/1", "--batch", batch, path)
         for batch, path in batches.items()

@@ -153,13 +153,17 @@ def test_per_dosage_weights_take_the_expectation(files, copies):
     likely = files.vcf(["1 5 A G" + " 0.25,0.5,0.25" * copies], fields="GP")
     assert files.sums(weights, likely) == [0.25 + 1 + 2] * copies
     # A dosage alone is read as lying between the two nearest genotypes.
-    assert files.sums(weights, files.vcf(["1 5 A G" + " 1.5" * copies], fields="DS")) == [5] * copies
+    assert (
+        files.sums(weights, files.vcf(["1 5 A G" + " 1.5" * copies], fields="DS")) == [5] * copies
+    )
 
 
 def test_a_file_with_only_rsids(files):
     people = files.vcf(["1 5 A G 0/1 ID=rs7", "3 9 C T 1/1 ID=rs2", "3 9 C A 0/0 ID=rs2"])
     columns = "rsID effect_allele other_allele effect_weight"
-    assert files.sums(files.weights(["rs2 T C 2", "rs7 A G 1", "rs9 A G 0.1"], columns), people) == [5]
+    assert files.sums(
+        files.weights(["rs2 T C 2", "rs7 A G 1", "rs9 A G 0.1"], columns), people
+    ) == [5]
     elsewhere = files.weights(["1 77 G A 1 rs7"], f"{COLUMNS} rsID")
     assert files.sums(elsewhere, "--match-by", "rsid", people) == [1]
 
@@ -203,7 +207,9 @@ def test_the_wrong_build_is_refused_or_lifted(files):
 
 def test_a_harmonised_file_never_falls_back_to_the_authors_position(files):
     people = files.vcf(["1 5 A G 0/1 ID=rs1", "1 9 A G 0/1"])
-    weights = files.weights(["rs1 1 5 G A 2 _ _", "_ 1 5 G A 1 1 9"], f"rsID {COLUMNS} hm_chr hm_pos")
+    weights = files.weights(
+        ["rs1 1 5 G A 2 _ _", "_ 1 5 G A 1 1 9"], f"rsID {COLUMNS} hm_chr hm_pos"
+    )
     assert files.sums(weights, people) == [1]
     assert files.outcomes == ["no_position", "matched"]
 

@@ -103,7 +103,9 @@ def test_every_published_scoring_file_gives_its_own_sum(files, data):
         rows = catalog_rows(path)
         records = [as_record(row, index) for index, row in enumerate(rows)]
         places = [record[:2] for record in records if record]
-        crowded = {place for place, after in zip(sorted(places), sorted(places)[1:]) if place == after}
+        crowded = {
+            place for place, after in zip(sorted(places), sorted(places)[1:]) if place == after
+        }
         usable = [(x, row) for x, row in zip(records, rows) if x and x[:2] not in crowded]
         lines = [f"{c} {p} {ref} {alt} 0/1 1/1 ID={rsid}" for (c, p, ref, alt, rsid), _ in usable]
         lines = [line + " 0/0" * 9 for line in lines or ["1 1 A C 0/0 0/0"]]
@@ -112,7 +114,9 @@ def test_every_published_scoring_file_gives_its_own_sum(files, data):
         found = files.rows(path, *options, files.vcf(lines), status=0 if usable else 1)
         outcomes = read_table(report)
         assert len(outcomes) == len(rows), path.name
-        assert sum(row["outcome"].startswith("matched") for row in outcomes) == len(usable), path.name
+        assert sum(row["outcome"].startswith("matched") for row in outcomes) == len(usable), (
+            path.name
+        )
         fill = sum(
             2 * float(row["effect_weight"]) * float(row.get("allelefrequency_effect") or 0)
             for x, row in zip(records, rows)
@@ -120,7 +124,9 @@ def test_every_published_scoring_file_gives_its_own_sum(files, data):
         )
         for person in range(2 if usable else 0):
             expected = math.fsum(expected_term(row)[person] for _, row in usable) + fill
-            assert float(list(found[person].values())[1]) == pytest.approx(expected, abs=1e-8), path.name
+            assert float(list(found[person].values())[1]) == pytest.approx(expected, abs=1e-8), (
+                path.name
+            )
 
 
 def read_genomes(path):
@@ -137,26 +143,47 @@ def test_real_genomes_equal_a_separate_calculation_and_plink2(files, data):
     weights = data / "scores/PGS000586_hmPOS_GRCh38.txt.gz"
     people, records = read_genomes(vcf)
     expected = [0.0] * len(people)
-    matched = []
+    matched = 0
+    peer_rows = ""
     for row in catalog_rows(weights):
-        place, effect, other = (row["hm_chr"], row["hm_pos"]), row["effect_allele"], row["other_allele"]
-        for key, is_alt in (((*place, other, effect), True), ((*place, effect, other), False)):
-            if key not in records:
-                continue
-            called = [x for x in records[key] if x is not None]
-            mean = sum(called) / len(called)
-            for i, copies in enumerate(mean if x is None else x for x in records[key]):
-                expected[i] += float(row["effect_weight"]) * (copies if is_alt else 2 - copies)
-            matched.append(f"{':'.join(key)} {effect} {row['effect_weight']}\n")
-    assert len(matched) == 985
+        place, effect, other = (
+            (row["hm_chr"], row["hm_pos"]),
+            row["effect_allele"],
+            row["other_allele"],
+        )
+        weight = float(row["effect_weight"])
+        if (*place, other, effect) in records:
+            key = (*place, other, effect)
+            copies = records[key]
+        elif (*place, effect, other) in records:
+            key = (*place, effect, other)
+            # A third base at a split site is no copy of the reference; plink2 needs a row for it.
+            thirds = [(*place, effect, base) for base in "ACGT" if base != other]
+            thirds = [third for third in thirds if third in records and len(effect + other) == 2]
+            copies = [2 - sum(alts) for alts in zip(*(records[k] for k in [key, *thirds]))]
+            peer_rows += "".join(f"{':'.join(third)} {third[3]} {-weight}\n" for third in thirds)
+        else:
+            continue
+        expected = [total + weight * count for total, count in zip(expected, copies)]
+        peer_rows += f"{':'.join(key)} {effect} {weight}\n"
+        matched += 1
+    assert matched == 985
     ours = files.rows(weights, vcf)
     assert [row["sample_id"] for row in ours] == people
     assert [float(row["PGS000586"]) for row in ours] == pytest.approx(expected, abs=1e-9)
     assert {row["PGS000586_status"] for row in ours} == {"partial"}
     assert files.rows(weights, vcf.with_name("PGS000586_GRCh38.bgen")) == ours
 
-    command = ["plink2", "--vcf", vcf, "--set-all-var-ids", "@:#:$r:$a", "--out", files.folder / "peer"]
-    command += ["--new-id-max-allele-len", "999", "--score", files.write("rows", "".join(matched))]
+    command = [
+        "plink2",
+        "--vcf",
+        vcf,
+        "--set-all-var-ids",
+        "@:#:$r:$a",
+        "--out",
+        files.folder / "peer",
+    ]
+    command += ["--new-id-max-allele-len", "999", "--score", files.write("rows", peer_rows)]
     subprocess.run([*command, "cols=scoresums"], check=True, capture_output=True)
     theirs = [float(row["SCORE1_SUM"]) for row in read_table(files.folder / "peer.sscore")]
     assert [float(row["PGS000586"]) for row in ours] == pytest.approx(theirs, rel=1e-5, abs=1e-5)
@@ -175,6 +202,8 @@ def test_two_scores_in_one_file_on_real_genomes(files, data):
     published = catalog_rows(weights)
     for score in ("PGS000018", "PGS000027"):
         keys = [(r["chr_position"], r["effect_allele"], r["other_allele"]) for r in published]
-        terms = [float(r[score]) * copies[k] for r, k in zip(published, keys) if r[score] and k in copies]
+        terms = [
+            float(r[score]) * copies[k] for r, k in zip(published, keys) if r[score] and k in copies
+        ]
         assert float(first[score]) == pytest.approx(math.fsum(terms), abs=1e-9)
         assert score != "PGS000018" or len(terms) == 2334
