@@ -43,16 +43,33 @@ int follow_up_sort(follow_up *out, const double *time, const double *event, size
     return CAIRS_OK;
 }
 
-int follow_up_select(follow_up *out, const follow_up *all, const uint32_t *places, size_t count,
-                     cairs_error *error)
+int follow_up_split(follow_up **out, const follow_up *all, const int32_t *labels, size_t count,
+                    cairs_error *error)
 {
-    TRY(follow_up_new(out, count, error));
-    for (; out->count < count; out->count++) {
-        out->time[out->count] = all->time[places[out->count]];
-        out->event[out->count] = all->event[places[out->count]];
-        out->row[out->count] = all->row[places[out->count]];
+    follow_up *parts = *out = array_new(count, sizeof *parts);
+    if (!parts)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < all->count; i++)
+        if (labels[i] >= 0)
+            parts[labels[i]].count++;
+    for (size_t part = 0; part < count; part++)
+        TRY(follow_up_new(&parts[part], parts[part].count, error));
+    for (size_t i = 0; i < all->count; i++) {
+        if (labels[i] < 0)
+            continue;
+        follow_up *part = &parts[labels[i]];
+        part->time[part->count] = all->time[i];
+        part->event[part->count] = all->event[i];
+        part->row[part->count++] = all->row[i];
     }
     return CAIRS_OK;
+}
+
+void follow_up_free_parts(follow_up *parts, size_t count)
+{
+    for (size_t part = 0; parts && part < count; part++)
+        follow_up_release(&parts[part]);
+    free(parts);
 }
 
 double *follow_up_gather(const follow_up *people, const double *values)
@@ -190,6 +207,8 @@ bool censoring_weights(double *known, const follow_up *people, const double *wei
     double inverse = 1;
     walk state = walk_start(people, weights);
     while (walk_on(&state, horizon)) {
+        if (state.remaining == 0 && people->time[state.first] == horizon)
+            break;
         for (size_t i = state.first; i < state.end; i++)
             known[i] = (weights ? weights[i] : 1) * inverse * (people->event[i] != EVENT_CENSORED);
         if (state.leaving[EVENT_CENSORED] == 0)
@@ -213,12 +232,10 @@ void censoring_add_influence(double *influence, const follow_up *people, double 
     while (walk_on(&state, horizon)) {
         for (size_t i = state.first; i < state.end; i++)
             later -= influence[i];
-        double censored = state.leaving[EVENT_CENSORED];
-        double jump = state.remaining > 0 ? later / state.remaining : 0;
-        double step = censored > 0 ? jump * censored / (state.remaining + censored) : 0;
+        double jump = later / state.at_risk;
+        exposure += jump * state.leaving[EVENT_CENSORED] / state.at_risk;
         for (size_t i = state.first; i < state.end; i++)
-            influence[i] += (people->event[i] == EVENT_CENSORED ? jump - step : 0) - exposure;
-        exposure += step;
+            influence[i] += (people->event[i] == EVENT_CENSORED ? jump : 0) - exposure;
     }
     for (size_t i = state.first; i < people->count; i++)
         influence[i] -= exposure;

@@ -26,11 +26,13 @@ typedef struct follow_up {
 /* `event` holds 0, 1 or 2, or NaN for a row to leave out. `time` may be NULL. */
 int follow_up_sort(follow_up *out, const double *time, const double *event, size_t count,
                    cairs_error *error);
-
-/* The people at `places`, which rise. They keep their rows. */
-int follow_up_select(follow_up *out, const follow_up *all, const uint32_t *places, size_t count,
-                     cairs_error *error);
 void follow_up_release(follow_up *people);
+
+/* Makes `count` parts, each of the people with its label, who keep their rows. A negative label is
+ * in no part. Free the parts also on failure. */
+int follow_up_split(follow_up **out, const follow_up *all, const int32_t *labels, size_t count,
+                    cairs_error *error);
+void follow_up_free_parts(follow_up *parts, size_t count);
 
 /* A new array of values[row] for each person, or NULL without memory. */
 double *follow_up_gather(const follow_up *people, const double *values);
@@ -67,7 +69,8 @@ void incidence_add_influence(double *influence, double multiple, const follow_up
 
 /* Fills `known` with each person's weight over their chance of being uncensored, by the reverse
  * Kaplan-Meier estimator: 0 for those censored by the horizon. Events precede censoring at a tie.
- * Returns false if the last people were censored by the horizon, which leaves no controls. */
+ * If follow-up stops at the horizon itself, those who reach it are the controls. Returns false if
+ * the last people were censored before it. */
 bool censoring_weights(double *known, const follow_up *people, const double *weights,
                        double horizon);
 
