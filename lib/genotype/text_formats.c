@@ -5,15 +5,15 @@
 
 const option READER_OPTIONS[] = {
     {"genotype-field", OPTION_CHOICE, "auto|DS|HDS|GP|GT", "auto",
-     "The VCF or BCF field that gives each call. With auto, it is the first of DS, HDS, GP and GT "
-     "that the call has; with any other, a call that lacks the field is missing."},
+     .help = "the VCF or BCF field that gives each call; auto takes the first of DS, HDS, GP and "
+             "GT that the call has"},
     {"min-call-quality", OPTION_NUMBER, "PHRED", "20",
-     "A sequencing call is missing if its GQ, RGQ or GQX is below this, or if it is a reference "
-     "call with no reads. Imputed and array calls are exempt, and 0 turns both rules off.",
-     0, 999},
+     .help = "a sequencing call is missing if its GQ, RGQ or GQX is below this, or if it is a "
+             "reference call with no reads; 0 turns both rules off",
+     .low = 0, .high = 999},
     {"sample-file", OPTION_TEXT, "FILE", NULL,
-     "The .sample file that names the people in BGEN files, when it is not NAME.sample beside "
-     "each."},
+     .help = "the .sample file that names the people in BGEN files, if it is not NAME.sample "
+             "beside each"},
     {0}};
 
 static int open_contents(reader **out, feed *contents, const settings *chosen, cairs_error *error)

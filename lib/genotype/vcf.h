@@ -130,7 +130,7 @@ const vcf_encoding *vcf_text_encoding(cpu_kind cpu);
 int vcf_open(reader **out, feed *contents, const settings *chosen, cairs_error *error);
 int bcf_open(reader **out, feed *contents, const settings *chosen, cairs_error *error);
 
-int vcf_scan(reader *self, const scan *request, cairs_error *error);
+int vcf_scan(reader *common, const scan *request, cairs_error *error);
 int vcf_decode(void *worker, const variant *record, uint32_t allele, calls *out,
                cairs_error *error);
 

@@ -372,6 +372,7 @@ ALWAYS_INLINE bool pack_calls(const uint32_t *restrict dosages, size_t people,
     return fractions % DOSAGE_ONE == 0;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): TARGET is an attribute. */
 #define DEFINE_KERNELS(name, TARGET)                                                               \
     TARGET static void find_columns_##name(span text, uint32_t *starts)                            \
     {                                                                                              \
@@ -426,6 +427,8 @@ ALWAYS_INLINE bool pack_calls(const uint32_t *restrict dosages, size_t people,
         text_dosages_##name, text_probabilities_##name, text_gate_##name,                          \
         binary_calls_##name, binary_dosages_##name,     binary_probabilities,                      \
         find_unsure_##name,  pack_calls_##name};
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_KERNELS(portable, )
 #ifdef TARGET_AVX2

@@ -14,7 +14,7 @@ enum {
     PIECE_BYTES_PER_PERSON = 16,
     /* Whether a file lists only variants is judged from the records that start this early. They
      * are read with an index too, so that the index cannot change the verdict. */
-    SAMPLED_BYTES = 1 << 19
+    SAMPLED_BYTES_PER_PERSON = 1 << 19
 };
 
 typedef struct scanning {
@@ -22,6 +22,12 @@ typedef struct scanning {
     const scan *request;
     vcf_worker **workers;
 } scanning;
+
+static size_t sampled_bytes(const vcf_reader *file)
+{
+    size_t people = file->common.people.count;
+    return people <= FEW_PEOPLE ? people * SAMPLED_BYTES_PER_PERSON : 0;
+}
 
 uint32_t vcf_first_rsid(span identifiers)
 {
@@ -131,8 +137,8 @@ static int parse_records(vcf_worker *worker, const vcf_outline *outlines, size_t
     return CAIRS_OK;
 }
 
-/* A caller that lists only variants also lists the candidates that it rejected, so those are no
- * sign that it lists reference calls. */
+/* A caller that lists only variants also lists the candidates that it rejected or filtered, so
+ * those are no sign that it lists reference calls. */
 static int sample_record(vcf_worker *worker, cairs_error *error)
 {
     const vcf_reader *file = worker->file;
@@ -141,7 +147,8 @@ static int sample_record(vcf_worker *worker, cairs_error *error)
     TRY(file->encoding->lay_out(worker, record, error));
     if (!has_field(worker->layout.fields, FIELD_GT))
         return CAIRS_OK;
-    bool reference = !record->is_rejected_candidate;
+    bool reference =
+        !record->is_rejected_candidate && !(worker->variants->flags & VARIANT_FILTERED);
     for (size_t person = 0; reference && person < file->common.people.count; person++) {
         TRY(file->encoding->read_call(worker, record, person, 1u << FIELD_GT, error));
         size_t ploidy = call->present ? call->counts[FIELD_GT] : 0;
@@ -227,11 +234,9 @@ static int walk_locus(vcf_worker *worker, vcf_outline *outlines, size_t count, u
 static int walk_share(vcf_worker *worker, share *part, cairs_error *error)
 {
     const vcf_reader *file = worker->file;
-    size_t people = file->common.people.count;
     span rest = part->bytes;
-    size_t sampled = people && people <= FEW_PEOPLE && part->offset < SAMPLED_BYTES
-                         ? SAMPLED_BYTES - (size_t)part->offset
-                         : 0;
+    size_t sampled =
+        part->offset < sampled_bytes(file) ? sampled_bytes(file) - (size_t)part->offset : 0;
     const char *sample_end = rest.bytes + (sampled < rest.size ? sampled : rest.size);
     for (size_t held = 0; rest.size;) {
         size_t room = OUTLINE_BATCH + held;
@@ -356,8 +361,7 @@ int vcf_scan(reader *common, const scan *request, cairs_error *error)
         tabix_query query = {.asked = request->asked,
                              .chromosomes = self->contigs.meanings,
                              .contig_count = self->contigs.count,
-                             .leading_bytes =
-                                 common->people.count <= FEW_PEOPLE ? SAMPLED_BYTES : 0};
+                             .leading_bytes = sampled_bytes(self)};
         TRY(tabix_select(&selection, common->input, &query, error));
     }
     if (selection.ranges)

@@ -272,6 +272,7 @@ ALWAYS_INLINE int parse_with(vcf_worker *worker, const vcf_outline *outline, var
     return CAIRS_OK;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): TARGET is an attribute. */
 #define DEFINE_TEXT_ENCODING(name, TARGET)                                                         \
     TARGET static int outline_##name(vcf_worker *worker, span *rest, vcf_outline *outlines,        \
                                      size_t room, size_t *count, cairs_error *error)               \
@@ -286,6 +287,8 @@ ALWAYS_INLINE int parse_with(vcf_worker *worker, const vcf_outline *outline, var
     static const vcf_encoding ENCODING_##name = {                                                  \
         "line",           cut_lines,          outline_##name,      parse_##name,                   \
         vcf_text_lay_out, vcf_text_read_call, vcf_text_run_kernels};
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_TEXT_ENCODING(portable, )
 #ifdef TARGET_AVX2

@@ -261,10 +261,11 @@ START_TEST(reference_calls_are_counted_for_a_few_people)
 {
     const char *records = "1 1 . A C . . . GT 0/1\n1 2 . A C . RefCall . GT 0/0\n"
                           "1 3 . A C . . . GT 0|0\n1 4 . A <*> . . END=9 GT 0/0\n"
-                          "chrX 5 . A C . . . DS 0\ndecoy 5 . A C . . . GT 0/0";
+                          "chrX 5 . A C . . . DS 0\ndecoy 5 . A C . . . GT 0/0\n"
+                          "chrX 6 . A C . LowQual . GT 0/0";
     scan_facts facts = facts_of(records, 2);
-    ck_assert_uint_eq(facts.records, 6);
-    ck_assert_uint_eq(facts.genotyped_records, 4);
+    ck_assert_uint_eq(facts.records, 7);
+    ck_assert_uint_eq(facts.genotyped_records, 5);
     ck_assert_uint_eq(facts.reference_records, 2);
     ck_assert_uint_eq(facts.blocks, 1);
     ck_assert_uint_eq(facts.chromosomes, 1u << 1 | 1u << CHROMOSOME_X);
