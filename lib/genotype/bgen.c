@@ -385,6 +385,7 @@ int bgen_reader_open(reader **out, source *input, const settings *chosen, cairs_
         return FAIL_MEMORY(error);
     *out = &self->common;
     self->common.scan = scan_bgen;
+    self->common.quality_is_costly = true;
     const char *given = setting_text(chosen, "sample-file");
     char *beside = NULL;
     buffer header = {0};
