@@ -125,8 +125,8 @@ int analyse_hazard(group *set, cairs_error *error);
 int analyse_odds(group *set, cairs_error *error);
 int analyse_tails(group *set, cairs_error *error);
 
-/* Adds the curves of the parts that have names, on times that are safe in all the parts. */
-void record_curves(const group *set, subject what, const follow_up *parts, const char *const *names,
+/* Adds the curves of the parts that have labels, on times that are safe in all the parts. */
+void record_curves(const group *set, subject what, const follow_up *parts, const char *const *labels,
                    size_t count);
 
 /* The log-rank test between set->labels. */

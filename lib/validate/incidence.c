@@ -76,7 +76,7 @@ static void record_curve(const group *set, subject what, const grid *steps, cons
     }
 }
 
-void record_curves(const group *set, subject what, const follow_up *parts, const char *const *names,
+void record_curves(const group *set, subject what, const follow_up *parts, const char *const *labels,
                    size_t count)
 {
     /* Without a horizon the curves would end at one person's time. */
@@ -84,8 +84,8 @@ void record_curves(const group *set, subject what, const follow_up *parts, const
         return;
     grid steps = choose_grid(set, parts, count);
     for (size_t part = 0; part < count; part++) {
-        what.statistic = names[part];
-        if (names[part])
+        what.statistic = labels[part];
+        if (labels[part])
             record_curve(set, what, &steps, &parts[part]);
     }
 }
@@ -109,15 +109,15 @@ static int record_quintiles(group *set, marker *score, cairs_error *error)
     int status = slices_new(&cut, set, score, QUINTILES, error);
     if (status == CAIRS_OK) {
         char texts[QUINTILES][32];
-        const char *names[QUINTILES];
+        const char *labels[QUINTILES];
         for (size_t i = 0; i < cut.count; i++) {
             double numbers[5];
             slice_describe(numbers, set, &cut, i);
             snprintf(texts[i], sizeof texts[i], "%ld-%ld%%", lround(numbers[1]),
                      lround(numbers[2]));
-            names[i] = texts[i];
+            labels[i] = texts[i];
         }
-        record_curves(set, (subject){score->name}, cut.parts, names, cut.count);
+        record_curves(set, (subject){score->name}, cut.parts, labels, cut.count);
         status =
             record_log_rank(set, (subject){score->name, "quintile_log_rank"}, cut.count, error);
     }

@@ -79,10 +79,10 @@ static int resample(void *context, size_t worker, size_t task, cairs_error *erro
     double *weights = all->rooms[worker];
     if (!weights)
         return FAIL_MEMORY(error);
-    generator source = random_stream(all->seed, task);
+    generator dice = random_stream(all->seed, task);
     memset(weights, 0, count * sizeof *weights);
     for (size_t i = 0; i < count; i++)
-        weights[random_below(&source, count)]++;
+        weights[random_below(&dice, count)]++;
     draw sample = {set, weights, set->plan->time ? weights + count : weights, weights + 2 * count};
     bool reaches = !set->horizon_fault &&
                    (!set->plan->time ||

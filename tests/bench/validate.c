@@ -22,17 +22,17 @@ static void check(bool succeeded)
 }
 
 /* Times are whole days, over about 12 years in which 5% have the outcome. */
-static void simulate_person(double *const *columns, size_t row, generator *source)
+static void simulate_person(double *const *columns, size_t row, generator *dice)
 {
     for (int column = SCORE; column < COLUMNS; column++)
-        columns[column][row] = round(1e5 * random_normal(source)) / 1e5;
-    columns[AGE][row] = 40 + (double)random_below(source, 30);
-    columns[SEX][row] = (double)random_below(source, 2);
+        columns[column][row] = round(1e5 * random_normal(dice)) / 1e5;
+    columns[AGE][row] = 40 + (double)random_below(dice, 30);
+    columns[SEX][row] = (double)random_below(dice, 2);
     double rate = 6e-6 * exp(0.55 * columns[SCORE][row] + 0.06 * (columns[AGE][row] - 55) +
                              0.8 * columns[SEX][row] + 0.05 * columns[FIRST_PC][row]);
-    double onset = -log(random_uniform(source)) / rate;
-    double death = -log(random_uniform(source)) / 1.5e-5;
-    double leaving = fmin(-log(random_uniform(source)) / 2e-5, 3900 + 900 * random_uniform(source));
+    double onset = -log(random_uniform(dice)) / rate;
+    double death = -log(random_uniform(dice)) / 1.5e-5;
+    double leaving = fmin(-log(random_uniform(dice)) / 2e-5, 3900 + 900 * random_uniform(dice));
     double first = fmin(onset, fmin(death, leaving));
     columns[TIME][row] = ceil(first);
     columns[EVENT][row] = first == onset ? 1 : first == death ? 2 : 0;
@@ -52,9 +52,9 @@ static cairs_table *simulate(size_t people)
         columns[column] = table_new_numbers(cohort, NAMES[column]);
         check(columns[column] != NULL);
     }
-    generator source = random_stream(1, 0);
+    generator dice = random_stream(1, 0);
     for (size_t row = 0; row < people; row++)
-        simulate_person(columns, row, &source);
+        simulate_person(columns, row, &dice);
     return cohort;
 }
 
