@@ -160,6 +160,7 @@ $(BUILD)/tests/unit/%.run: $(BUILD)/tests/unit/% always
 
 check-command check-python check-r check-install: check-%: all
 	$(PYTHON) -m pytest -q tests/$*
+check-command: $(BUILD)/tests/bench/selection
 check-python check-r: python
 check-r check-install: r
 

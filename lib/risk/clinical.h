@@ -82,7 +82,7 @@ typedef struct risk_factors {
     double uacr, hba1c, sdi;
 } risk_factors;
 
-static inline double linear_predictor(const double *coefficients, const double *terms, size_t count)
+static inline double weighted_terms(const double *coefficients, const double *terms, size_t count)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++)

@@ -70,7 +70,7 @@ double pce_risk(const risk_factors *person, bool rounded)
                                person->smoker,
                                age * person->smoker,
                                person->diabetes};
-    double sum = linear_predictor(group->coefficients, terms, PCE_TERMS);
+    double sum = weighted_terms(group->coefficients, terms, PCE_TERMS);
     return -expm1(log(group->survival) * exp(sum - group->mean));
 }
 
@@ -110,5 +110,5 @@ double pce_revised_risk(const risk_factors *person)
                                    black * ratio,
                                    black * pressure * treated,
                                    black * pressure * age};
-    return 1 / (1 + exp(-linear_predictor(REVISED[person->male], terms, REVISED_TERMS)));
+    return 1 / (1 + exp(-weighted_terms(REVISED[person->male], terms, REVISED_TERMS)));
 }

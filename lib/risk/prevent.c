@@ -64,5 +64,5 @@ double prevent_risk(const risk_factors *person, prevent_variant variant,
     if (variant == PREVENT_AUTO)
         variant = prevent_variant_for(person);
     const double *row = PREVENT_COEFFICIENTS[variant][thirty_years][outcome][person->male];
-    return 1 / (1 + exp(-linear_predictor(row, terms, PREVENT_TERMS)));
+    return 1 / (1 + exp(-weighted_terms(row, terms, PREVENT_TERMS)));
 }
