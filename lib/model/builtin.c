@@ -4,10 +4,14 @@
 
 #define BUILTIN_FILES(EACH)                                                                        \
     EACH(cad, json)                                                                                \
-    EACH(cad_effects, tsv)                                                                         \
+    EACH(cad_groups, tsv)                                                                          \
+    EACH(cad_weights, tsv)                                                                         \
     EACH(crc, json)                                                                                \
-    EACH(crc_effects, tsv)                                                                         \
-    EACH(crc_rates, tsv)
+    EACH(crc_groups, tsv)                                                                          \
+    EACH(crc_weights, tsv)                                                                         \
+    EACH(crc_rates, tsv)                                                                           \
+    EACH(panel_sites, tsv)                                                                         \
+    EACH(panel_points, tsv)
 
 #define EMBED_BUILTIN(stem, ending) EMBED_FILE(stem, "model/builtin/" #stem "." #ending);
 BUILTIN_FILES(EMBED_BUILTIN)
