@@ -42,8 +42,8 @@ static int check_sources(cairs_table *checks, const cairs_model *model, cairs_er
         substitutes += span_is_caseless(status, "substitute");
     }
     return check_add(checks, "sources", warn_if(!count || unverified), error,
-                     "%zu are given; %zu are substitutes and %zu are unverified", count,
-                     substitutes, unverified);
+                     "given: %zu; substitutes: %zu; unverified: %zu", count, substitutes,
+                     unverified);
 }
 
 /* ---- The genetic half ---- */

@@ -84,6 +84,9 @@ span spelling_key(char key[KEY_SIZE], span text)
             key[size++] = 'u';
         } else if (span_starts_with(rest, "²")) {
             key[size++] = '2';
+        } else if ((unsigned char)letter >= 0xc3 && !span_starts_with(rest, "\xe2\x80")) {
+            /* Any other letter matches nothing; spaces, dashes and quotation marks are dropped. */
+            key[size++] = '?';
         }
     }
     key[size] = '\0';

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+enum { LONGEST_LISTING = 300 };
+
 /* How well a header names an input. */
 typedef enum likeness { UNLIKE, BY_ALIAS, BY_NAME } likeness;
 
@@ -219,6 +221,32 @@ static int check_required(const input inputs[INPUTS], cairs_error *error)
     return status;
 }
 
+/* An optional input under a header that is not recognised would otherwise be lost without a word.
+ */
+static int note_unused(const input inputs[INPUTS], const cairs_table *patients, cairs_table *noted,
+                       cairs_error *error)
+{
+    buffer unused = {0};
+    for (size_t column = 0; column < cairs_table_column_count(patients); column++) {
+        bool is_used = false;
+        for (const input *each = inputs; each < inputs + INPUTS; each++)
+            is_used |= each->present && !each->constant.bytes && each->column == column;
+        if (is_used)
+            continue;
+        if (unused.size > LONGEST_LISTING) {
+            buffer_append_text(&unused, " and others");
+            break;
+        }
+        buffer_append_text(&unused, unused.size ? ", " : "");
+        buffer_append_text(&unused, cairs_table_column_name(patients, column));
+    }
+    int status = unused.failed ? FAIL_MEMORY(error) : CAIRS_OK;
+    if (status == CAIRS_OK && unused.size)
+        status = table_note(noted, error, "Columns that the risk does not use: %s.", unused.bytes);
+    buffer_release(&unused);
+    return status;
+}
+
 static int bind_all(input inputs[INPUTS], const cairs_table *patients, const header *headers,
                     const settings *chosen, cairs_table *noted, cairs_error *error)
 {
@@ -231,7 +259,8 @@ static int bind_all(input inputs[INPUTS], const cairs_table *patients, const hea
     TRY(check_brackets(inputs, patients, headers, error));
     for (size_t id = 0; id < INPUTS; id++)
         TRY(input_prepare(&inputs[id], patients, error));
-    return check_required(inputs, error);
+    TRY(check_required(inputs, error));
+    return noted ? note_unused(inputs, patients, noted, error) : CAIRS_OK;
 }
 
 int inputs_bind(input inputs[INPUTS], const cairs_table *patients, const settings *chosen,

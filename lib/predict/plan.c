@@ -232,9 +232,6 @@ static int bind_patients(risk_plan *plan, bool has_genotypes, const settings *ch
     for (input_id id = IN_AGE; id < INPUTS; id++)
         if (plan->inputs[id].present && (id < IN_GENETICS || id >= IN_COVARIATES))
             plan->clinical_ids[plan->clinical_count++] = (uint8_t)id;
-    if (noted && !plan->inputs[IN_PRS_Z].need && table_find(plan->patients, "prs_z") != NOT_FOUND)
-        TRY(table_note(noted, error, "The column prs_z is not used, since %s.",
-                       has_genotypes ? "genotypes were given" : "the model has no score"));
     return check_alternatives(plan, error);
 }
 

@@ -101,8 +101,7 @@ static void append_problem(buffer *text, const risk_plan *plan, size_t row, inpu
         [CAUSE_BAD_FRACTIONS] = "the ancestry fractions do not add up to 1",
         [CAUSE_NO_GENETIC_INPUT] = "no genetic input",
         [CAUSE_NOT_GENOTYPED] = "sample_id is not in the genotypes",
-        [CAUSE_OTHER_BASELINE] = "the model's Cox coefficients were fitted on another baseline, "
-                                 "and do not hold for this one"};
+        [CAUSE_OTHER_BASELINE] = "the Cox coefficients were fitted on another baseline"};
     const absolute_model *engine = plan->model->absolute;
     if (FIXED[why]) {
         buffer_append_text(text, FIXED[why]);
@@ -141,8 +140,7 @@ void append_flags(buffer *text, unsigned flags)
     static const char *const WORDS[] = {
         "lipid-lowering treatment is outside the model's population",
         "familial hypercholesterolaemia is outside the model's population",
-        "LDL of 190 mg/dL or more is outside the model's population, and is a guideline indication "
-        "whatever the category",
+        "LDL of 190 mg/dL or more is outside the model's population and a guideline indication",
         "diabetes is a guideline indication whatever the category",
         "the PCE is imprecise above 30%"};
     for (size_t bit = 0; flags; bit++, flags >>= 1)

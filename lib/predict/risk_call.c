@@ -154,15 +154,32 @@ static int add_provenance(cairs_table *result, const risk_plan *plan, const asse
     return table_add_constant(result, "validation", model->validation, error);
 }
 
+/* What only genotypes give, now or by way of a stored value. */
+static int add_score_details(cairs_table *result, const risk_plan *plan, cairs_error *error)
+{
+    double *errors = table_new_numbers(result, "prs_z_error");
+    double *raw_scores = table_new_numbers(result, "prs_raw");
+    if (!errors || !raw_scores)
+        return FAIL_MEMORY(error);
+    for (size_t row = 0; row < cairs_table_row_count(result); row++) {
+        genetic_result own;
+        if (person_genetics(&own, plan, row, &(problems){0}, NULL) &&
+            genetic_is_usable(own.status)) {
+            errors[row] = own.z_error;
+            raw_scores[row] = own.raw_score;
+        }
+    }
+    return CAIRS_OK;
+}
+
 static int add_stored_values(cairs_table *result, const risk_plan *plan, cairs_error *error)
 {
     if (!table_new_codes(result, "genetics", NULL))
         return FAIL_MEMORY(error);
     for (size_t row = 0; row < cairs_table_row_count(result); row++) {
         genetic_result own;
-        problems ignored = 0;
         char text[GENETIC_VALUE_SIZE];
-        if (!person_genetics(&own, plan, row, &ignored, NULL))
+        if (!person_genetics(&own, plan, row, &(problems){0}, NULL))
             continue;
         genetic_value_encode(text, &own, plan->model->checksum);
         TRY(cairs_table_set_text(result, row, "genetics", text, error));
@@ -186,6 +203,8 @@ static int add_risks(cairs_table *result, const risk_plan *plan, const job *work
         !found.coverage || (has_threshold && !found.threshold_age))
         return FAIL_MEMORY(error);
     int status = plan_assess(plan, &found, percentiles, work, result, error);
+    if (status == CAIRS_OK && (plan->cohort || plan->inputs[IN_GENETICS].present))
+        status = add_score_details(result, plan, error);
     if (status == CAIRS_OK)
         status = add_verdicts(result, &found, error);
     if (status == CAIRS_OK)
