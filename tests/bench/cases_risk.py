@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import CAIRS, Bench, agree, case, dataset
+from harness import CAIRS, Bench, agree, case, dataset, program
 
 PATIENTS = 1_000_000
 COMPARED = ["clinical_risk", "prs_percentile", "integrated_risk"]
@@ -48,3 +48,13 @@ def risk_table(bench: Bench) -> None:
         )
         agree("risks", found, expected, 1e-12)
     bench.report("risks of 1,000,000 patients", ours, peer, 6)
+
+
+@case("risk-visit")
+def risk_visit(bench: Bench) -> None:
+    """One patient at a time, with no genotypes."""
+    for model in ("cad", "crc"):
+        ours = bench.ours([program("one_patient"), model])
+        visit, opening = map(float, ours.output.split())
+        note = f"{visit * 1e6:.1f} us a visit; {opening * 1e3:.1f} ms to open the model"
+        bench.report(f"50,000 single visits, {model}", ours, None, None, note=note)

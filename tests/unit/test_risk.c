@@ -80,6 +80,8 @@ static const char *const BAD_ROWS[][2] = {
     {"80,male,white,213,50,120,no,no,no,no", "age is outside the accepted range, 40 to 79 years"},
     {"39.9,male,white,213,50,201,no,no,no,no", "systolic_bp is outside"},
     {"55,1,white,213,50,120,no,no,no,no", "sex is not male or female"},
+    {"55,Mä,white,213,50,120,no,no,no,no", "sex is not male or female"},
+    {"55,male,white,213,\"50,000\",120,no,no,no,no", "hdl_cholesterol is ambiguous"},
     {"55,male,mixed,213,50,120,no,no,no,no", "race is not white"},
     {"55,male,white,213,50,120,2,no?,no,no", "bp_treated is not yes or no; smoker is not"},
     {"55,male,white,213,50,120,no,unknown,,no", "smoker is missing; diabetes is missing"},
@@ -101,6 +103,26 @@ START_TEST(a_bad_person_stops_nobody_else)
     ck_assert_ptr_null(cairs_table_text(risks, 1, "reason"));
 }
 
+/* A long table is read through its distinct cells. */
+START_TEST(a_person_has_the_same_bits_in_a_crowd)
+{
+    static const char *const ROWS[] = {
+        "a,61.5,F,black,5.1 mmol/L,44,135.5,yes,yes,no,no,-0.375,AFR\n",
+        "b,55,M,white,5.2,50,120,,no,no,no,1,EUR\n"};
+    buffer text = {0};
+    buffer_append_text(&text, WITH_SCORE);
+    for (size_t row = 0; row < 100; row++)
+        buffer_append_text(&text, ROWS[row % 2]);
+    const cairs_table *crowd = cad_risks(text.bytes, NULL);
+    text.size = 0;
+    buffer_printf(&text, "%s%s%s", WITH_SCORE, ROWS[0], ROWS[1]);
+    const cairs_table *pair = cad_risks(text.bytes, NULL);
+    ck_assert_double_eq(integrated(crowd, 98), integrated(pair, 0));
+    ck_assert_str_eq(cairs_table_text(crowd, 99, "reason"), cairs_table_text(pair, 1, "reason"));
+    assert_contains(notes_of(crowd), "line 3 and 49 more: total_cholesterol has no unit");
+    buffer_release(&text);
+}
+
 START_TEST(options_map_state_and_give_units)
 {
     const char *text = "MRN,age,sex,race,chol,hdl,sbp,bp_treated,smoker,diabetes\n01,55,M,white,5."
@@ -111,6 +133,8 @@ START_TEST(options_map_state_and_give_units)
                          "prior_ascvd=no", "unit", "total_cholesterol=mmol/L", NULL));
     ck_assert_double_eq_tol(clinical(risks, 0), GUIDELINE_RISK, 5e-7);
     ck_assert_str_eq(cairs_table_text(risks, 0, "sample_id"), "01");
+    assert_contains(notes_of(cad_risks(CAD_HEADER ",lld\na," GUIDELINE_MAN ",200\n", NULL)),
+                    "does not use: lld.");
     assert_refused(text, options_of("set", "prior=no", NULL), CAIRS_ERROR_ARGUMENT,
                    "'prior', which is no input");
     assert_refused(text, options_of("set", "prior_ascvd", NULL), CAIRS_ERROR_ARGUMENT,
@@ -307,6 +331,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_result_names_what_made_it);
     tcase_add_loop_test(tests, spellings_and_units_do_not_matter, 0, COUNT_OF(SAME_MAN));
     tcase_add_loop_test(tests, a_bad_person_stops_nobody_else, 0, COUNT_OF(BAD_ROWS));
+    tcase_add_test(tests, a_person_has_the_same_bits_in_a_crowd);
     tcase_add_test(tests, options_map_state_and_give_units);
     tcase_add_test(tests, people_outside_the_population_are_flagged);
     tcase_add_test(tests, a_given_score_needs_an_ancestry);

@@ -49,8 +49,8 @@ static const cairs_table *simulated_patients(size_t rows)
     buffer text = {0};
     buffer_append_text(&text, CAD_HEADER ",family_history,endoscopy,prior_crc,prs_z,ancestry\n");
     for (size_t row = 0; row < rows; row++)
-        buffer_printf(&text, "p%zu,%zu,%c,white,%zu,50,130,no,%zu,no,no,no,yes,no,%f,EUR\n",
-                      row % GENOTYPED, 38 + random_below(&draws, 40), "FM"[row % 2],
+        buffer_printf(&text, "SIM00%zu,%zu,%c,white,%zu,50,130,no,%zu,no,no,no,yes,no,%f,EUR\n",
+                      1 + row % GENOTYPED, 38 + random_below(&draws, 40), "FM"[row % 2],
                       150 + random_below(&draws, 150), random_below(&draws, 2),
                       random_normal(&draws));
     const cairs_table *patients = table_holding(text.bytes);
@@ -84,7 +84,20 @@ START_TEST(threads_share_a_model_and_patients)
     assert_threads_agree(alone, options_of("threads", "3", NULL));
 }
 
+START_TEST(threads_share_genotypes)
+{
+    cairs_genotypes *genotypes = NULL;
+    assert_ok(cairs_genotypes_new(&genotypes, &error));
+    assert_ok(cairs_genotypes_add_file(genotypes, "examples/demo/cohort.vcf.gz", &error));
+    caller alone = {.model = model_named(MODELS[_i]),
+                    .patients = simulated_patients(20),
+                    .genotypes = genotypes};
+    assert_threads_agree(alone, options_of("threads", "2", NULL));
+    cairs_genotypes_free(genotypes);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, threads_share_genotypes, 0, COUNT_OF(MODELS));
     tcase_add_loop_test(tests, threads_share_a_model_and_patients, 0, COUNT_OF(MODELS));
 }
