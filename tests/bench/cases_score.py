@@ -39,7 +39,7 @@ def time_peers(bench: Bench, work: Workload) -> Timing | None:
     second = bench.peer("plink2", work.key, ["plink2", *work.plink2, *score, *columns, *common])
     if work.plink1 is None:
         return second
-    command = ["plink1.9", *work.plink1, *score[:4], 3, *score[4:], "sum", *common]
+    command = ["plink1.9", *work.plink1, *score[:4], 3, "header", "sum", *common]
     return fastest(second, bench.peer("plink1.9", f"{work.key}-plink1", command))
 
 
