@@ -61,6 +61,24 @@ static int finish_kernels(vcf_worker *worker, const call_task *task, vcf_field f
     return CAIRS_OK;
 }
 
+/* One patient's hard call is the commonest thing to be asked for, and is over in a few steps. */
+static bool decode_lone_call(vcf_worker *worker, const variant *record, uint32_t allele, calls *out)
+{
+    const vcf_record *columns = record->record;
+    if (columns->samples.size != 3 || !span_is(columns->format, "GT") ||
+        record->allele_count != 2 || record->alleles[0].bytes[0] == '<' ||
+        record->alleles[1].bytes[0] == '<' || !has_field(worker->file->rules.sources, FIELD_GT))
+        return false;
+    const char *text = columns->samples.bytes;
+    uint32_t first = (uint8_t)text[0] ^ '0';
+    uint32_t second = (uint8_t)text[2] ^ '0';
+    if ((first | second) > 1 || (text[1] != '/' && text[1] != '|'))
+        return false;
+    out->dosages[0] = (allele ? first + second : 2 - first - second) * DOSAGE_ONE;
+    worker->facts.from_hard_calls++;
+    return true;
+}
+
 static int decode(vcf_worker *worker, const variant *record, uint32_t allele, calls *out,
                   cairs_error *error)
 {
@@ -72,6 +90,8 @@ static int decode(vcf_worker *worker, const variant *record, uint32_t allele, ca
         memset(out->dosages, 0xff, people * sizeof *out->dosages);
         return CAIRS_OK;
     }
+    if (people == 1 && decode_lone_call(worker, record, allele, out))
+        return CAIRS_OK;
     TRY(file->encoding->lay_out(worker, record->record, error));
     unsigned fields = call_fields_needed(&file->rules, record, worker->layout.fields);
     call_task task = {&file->rules, record, allele, fields, out, &worker->facts};

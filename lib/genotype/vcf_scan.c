@@ -230,6 +230,22 @@ static int walk_locus(vcf_worker *worker, vcf_outline *outlines, size_t count, u
     return request->visit(request->context, worker->index, &found, error);
 }
 
+/* Passes quickly over lone records that lie within the current gap, but never the last. */
+static size_t pass_unwanted(vcf_worker *worker, const vcf_outline *outlines, size_t start,
+                            size_t count)
+{
+    uint8_t chromosome = place_chromosome(worker->gap_start);
+    uint32_t from = place_position(worker->gap_start);
+    uint32_t to = place_chromosome(worker->gap_end) == chromosome ? place_position(worker->gap_end)
+                                                                  : UINT32_MAX;
+    const vcf_outline *at = outlines + start;
+    while (chromosome && at + 1 < outlines + count && at->last < to && at->position >= from &&
+           at->chromosome == chromosome && !at->needs_parsing && at[1].position != at->position)
+        at++;
+    worker->facts.records += (size_t)(at - outlines) - start;
+    return (size_t)(at - outlines);
+}
+
 /* Outlines are made in batches. The last locus of a batch may go on, so it waits for the next. */
 static int walk_share(vcf_worker *worker, share *part, cairs_error *error)
 {
@@ -252,6 +268,8 @@ static int walk_share(vcf_worker *worker, share *part, cairs_error *error)
         }
         size_t start = 0;
         for (size_t end = 1; end <= count; end++) {
+            if (end == start + 1 && outlines[start].bytes >= sample_end)
+                end = (start = pass_unwanted(worker, outlines, start, count)) + 1;
             if (end < count ? same_locus(&outlines[start], &outlines[end]) : rest.size != 0)
                 continue;
             TRY(walk_locus(worker, outlines + start, end - start, part->units + start, sample_end,

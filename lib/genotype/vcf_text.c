@@ -51,31 +51,34 @@ static size_t cut_lines(void *scanning, span text)
 
 ALWAYS_INLINE uint8_t read_chromosome(vcf_worker *worker, const char *bytes, size_t size)
 {
-    if (size == 0 || size >= 8)
+    if (__builtin_expect(size - 1 >= 7, 0))
         return chromosome_parse((span){bytes, size});
     uint64_t text = little_64(bytes) << (64 - 8 * size);
-    if (text != worker->chromosome_text) {
+    if (__builtin_expect(text != worker->chromosome_text, 0)) {
         worker->chromosome_text = text;
         worker->chromosome = chromosome_parse((span){bytes, size});
     }
     return worker->chromosome;
 }
 
-/* Reads up to 8 digits at once. The result is above MOST_POSITION if they are not a position. */
+/* Reads the last 8 digits at once. The result is above MOST_POSITION if they are not a position. */
 ALWAYS_INLINE uint64_t read_position(const char *bytes, size_t size)
 {
-    if (size - 1 > 9)
-        return UINT64_MAX;
-    size_t extra = size > 8 ? size - 8 : 0;
     uint64_t leading = 0;
-    for (size_t i = 0; i < extra; i++)
-        leading = leading * 10 + (is_digit(bytes[i]) ? (uint64_t)(bytes[i] - '0') : 100);
-    uint64_t digits = (little_64(bytes + extra) ^ EACH_BYTE('0')) << (64 - 8 * (size - extra));
+    if (size - 1 >= 8) {
+        if (size - 1 >= 10 || !is_digit(bytes[0]) || !is_digit(bytes[size - 9]))
+            return UINT64_MAX;
+        leading =
+            (uint64_t)(size == 10 ? bytes[0] - '0' : 0) * 10 + (uint64_t)(bytes[size - 9] - '0');
+        bytes += size - 8;
+        size = 8;
+    }
+    uint64_t digits = (little_64(bytes) ^ EACH_BYTE('0')) << (64 - 8 * size);
     if (((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80))
         return UINT64_MAX;
-    digits = (digits * 10 + (digits >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    digits = (digits * 100 + (digits >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    return leading * 100000000 + (uint32_t)(digits * 10000 + (digits >> 32));
+    digits = (digits * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    return leading * 100000000 + ((digits * (UINT64_C(10000) << 32 | 1)) >> 32);
 }
 
 /* Finds where each of the first `count` columns ends, in a line that is known to have them. */
@@ -142,7 +145,7 @@ ALWAYS_INLINE size_t measure_line(const char *line, size_t *tabs, byte_matcher m
     size_t at = 0;
     uint64_t newlines = match(line, '\n');
     uint64_t found = match(line, '\t');
-    if (!newlines) {
+    if (__builtin_expect(!newlines, 0)) {
         /* Loads that keep within a cache line are much the quicker. */
         at = 64 - (uintptr_t)line % 64;
         for (found <<= 64 - at;; at += 64) {
@@ -156,30 +159,40 @@ ALWAYS_INLINE size_t measure_line(const char *line, size_t *tabs, byte_matcher m
     return at + (size_t)__builtin_ctzll(newlines);
 }
 
-ALWAYS_INLINE int outline_line(vcf_worker *worker, span line, size_t tabs, bool unfinished,
-                               vcf_outline *out, cairs_error *error, byte_matcher match)
+/* Outlines a line that has enough columns, unless its POS is not a position. */
+ALWAYS_INLINE bool outline_columns(vcf_worker *worker, span line, vcf_outline *out,
+                                   byte_matcher match)
 {
-    size_t people = worker->file->common.people.count;
-    if (tabs != people + FIXED_COLUMNS - 1 && (people || tabs != FIXED_COLUMNS - 2)) {
-        *out = (vcf_outline){.bytes = line.bytes};
-        return span_trim(line).size ? fail_columns(worker, line, tabs, unfinished, error)
-                                    : CAIRS_OK;
-    }
     uint32_t ends[4];
     find_tabs(line.bytes, ends, 4, match);
     uint64_t position = read_position(line.bytes + ends[0] + 1, ends[1] - ends[0] - 1);
-    if (position > MOST_POSITION)
-        return line.bytes[0] == '#' ? fail_columns(worker, line, tabs, false, error)
-                                    : FAIL(error, CAIRS_ERROR_FORMAT, "POS is not a position");
+    uint32_t reference_size = ends[3] - ends[2] - 1;
     char alternate = line.bytes[ends[3] + 1];
-    *out = (vcf_outline){.bytes = line.bytes,
-                         .size = (uint32_t)line.size,
-                         .position = (uint32_t)position,
-                         .last = (uint32_t)position + ends[3] - ends[2] - 2,
-                         .chromosome = read_chromosome(worker, line.bytes, ends[0]),
-                         .needs_parsing =
-                             alternate == '<' || alternate == '.' || ends[3] == ends[2] + 1};
-    if (unfinished && people && !looks_whole(line, out->chromosome))
+    out->bytes = line.bytes;
+    out->size = (uint32_t)line.size;
+    out->position = (uint32_t)position;
+    out->last = (uint32_t)position + reference_size - 1;
+    out->chromosome = read_chromosome(worker, line.bytes, ends[0]);
+    /* '<' and '.' come before the letters. */
+    out->needs_parsing = alternate < 'A' || reference_size == 0;
+    return position <= MOST_POSITION;
+}
+
+/* Any line but the usual: blank, faulty, with no FORMAT column or with no newline. */
+__attribute__((noinline)) static int outline_unusual(vcf_worker *worker, span line, size_t tabs,
+                                                     bool unfinished, vcf_outline *out,
+                                                     cairs_error *error)
+{
+    size_t people = worker->file->common.people.count;
+    *out = (vcf_outline){.bytes = line.bytes};
+    if (span_trim(line).size == 0)
+        return CAIRS_OK;
+    if (line.bytes[0] == '#' ||
+        (tabs != people + FIXED_COLUMNS - 1 && (people || tabs != FIXED_COLUMNS - 2)))
+        return fail_columns(worker, line, tabs, unfinished, error);
+    if (!outline_columns(worker, line, out, match_portable))
+        return FAIL(error, CAIRS_ERROR_FORMAT, "POS is not a position");
+    if (people && !looks_whole(line, out->chromosome))
         return fail_columns(worker, line, 0, true, error);
     return CAIRS_OK;
 }
@@ -187,20 +200,24 @@ ALWAYS_INLINE int outline_line(vcf_worker *worker, span line, size_t tabs, bool 
 ALWAYS_INLINE int outline_with(vcf_worker *worker, span *rest, vcf_outline *outlines, size_t room,
                                size_t *count, cairs_error *error, byte_matcher match)
 {
+    size_t usual_tabs = worker->file->common.people.count + FIXED_COLUMNS - 1;
     const char *at = rest->bytes;
     const char *end = at + rest->size;
+    vcf_outline *out = outlines;
     int status = CAIRS_OK;
-    size_t done = 0;
-    for (; done < room && at < end; done++) {
+    for (; out < outlines + room && at < end; out++) {
         size_t tabs;
         span line = {at, measure_line(at, &tabs, match)};
         at += line.size + 1;
-        line.size -= line.size && line.bytes[line.size - 1] == '\r';
-        status = outline_line(worker, line, tabs, at > end, &outlines[done], error, match);
-        if (status != CAIRS_OK)
+        if (__builtin_expect(line.size && line.bytes[line.size - 1] == '\r', 0))
+            line.size--;
+        if (__builtin_expect(
+                tabs == usual_tabs && at <= end && outline_columns(worker, line, out, match), 1))
+            continue;
+        if ((status = outline_unusual(worker, line, tabs, at > end, out, error)) != CAIRS_OK)
             break;
     }
-    *count = done;
+    *count = (size_t)(out - outlines);
     *rest = at < end ? (span){at, (size_t)(end - at)} : (span){end, 0};
     return status;
 }

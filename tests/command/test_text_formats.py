@@ -1,4 +1,4 @@
-"""VCF, gVCF, BCF and consumer files through the command, against other tools' documented results."""
+"""VCF, gVCF, BCF and consumer files through the command, against other tools."""
 
 import gzip
 import subprocess
