@@ -177,23 +177,44 @@ static int derive_geometry(panel *made, cairs_error *error)
     return CAIRS_OK;
 }
 
+double site_influence(const panel *loaded, size_t index)
+{
+    size_t pcs = loaded->shape.pcs;
+    double total = 0;
+    for (size_t pc = 0; pc < GROUP_PCS; pc++) {
+        double move = 0;
+        for (size_t i = 0; i < pcs; i++)
+            move += loaded->shape.inverse[pc * pcs + i] * loaded->loadings[index * pcs + i];
+        total += loaded->sites[index].weight * move * move;
+    }
+    return total;
+}
+
+static void add_site_products(double *matrix, const panel *made, size_t index, double multiple)
+{
+    size_t pcs = made->shape.pcs;
+    const double *loadings = made->loadings + index * pcs;
+    multiple *= made->sites[index].weight;
+    for (size_t row = 0; row < pcs; row++)
+        for (size_t column = 0; column < pcs; column++)
+            matrix[row * pcs + column] += multiple * loadings[row] * loadings[column];
+}
+
 int panel_complete(panel *made, cairs_error *error)
 {
     size_t pcs = made->shape.pcs;
     double normal[MOST_PCS * MOST_PCS] = {0};
     for (size_t index = 0; index < made->site_count; index++) {
-        const panel_site *held = &made->sites[index];
-        const double *loadings = made->loadings + index * pcs;
-        for (size_t row = 0; row < pcs; row++)
-            for (size_t column = 0; column <= row; column++)
-                normal[row * pcs + column] += held->weight * loadings[row] * loadings[column];
+        add_site_products(normal, made, index, 1);
         for (size_t slot = 0; slot < SITE_BUILDS; slot++)
-            made->shape.slots |= (unsigned)(held->positions[slot] != 0) << slot;
+            made->shape.slots |= (unsigned)(made->sites[index].positions[slot] != 0) << slot;
     }
     if (cholesky_factor(normal, pcs) < pcs)
         return FAIL(error, CAIRS_ERROR_DATA,
                     "one of the panel's loadings is zero or a combination of the others");
     cholesky_invert(normal, pcs, made->shape.inverse);
+    for (size_t index = 0; index < made->site_count; index++)
+        add_site_products(made->shape.curvature, made, index, site_influence(made, index));
     return derive_geometry(made, error);
 }
 

@@ -36,7 +36,9 @@ typedef struct panel_shape {
     uint32_t pcs;
     uint32_t slots;
     double centroids[ANCESTRY_GROUPS][MOST_PCS];
-    double inverse[MOST_PCS * MOST_PCS]; /* pcs x pcs: of the normal matrix over every site */
+    /* These are pcs x pcs, and over every site. */
+    double inverse[MOST_PCS * MOST_PCS];   /* of the normal matrix */
+    double curvature[MOST_PCS * MOST_PCS]; /* that matrix, with sites weighted by their influence */
 } panel_shape;
 
 struct panel {
@@ -60,6 +62,9 @@ int panel_copy(panel **out, const panel *original, cairs_error *error);
 /* False unless the site is a SNP with both its alleles. */
 bool panel_site_from(panel_site *out, const site *written);
 site panel_site_spelled(const panel_site *held, unsigned slots);
+
+/* How far a site's noise moves the leading PCs, squared, in someone who has every site. */
+double site_influence(const panel *loaded, size_t index);
 
 /* The weights of the five centroids that give the leading PCs. Some may be negative. */
 void panel_mix(const panel *loaded, const double *pcs, double mix[ANCESTRY_GROUPS]);

@@ -34,17 +34,6 @@ static double inner(const double *left, const double *right, size_t count)
     return total;
 }
 
-/* How far a site's noise moves the leading PCs, squared, in someone who has every site. */
-static double site_influence(const panel_shape *shape, const double *loadings, double weight)
-{
-    double total = 0;
-    for (size_t pc = 0; pc < GROUP_PCS; pc++) {
-        double move = inner(shape->inverse + pc * shape->pcs, loadings, shape->pcs);
-        total += weight * move * move;
-    }
-    return total;
-}
-
 static int add_site_terms(scoreset_builder *builder, const panel *loaded, size_t index,
                           size_t first, cairs_error *error)
 {
@@ -52,7 +41,7 @@ static int add_site_terms(scoreset_builder *builder, const panel *loaded, size_t
     const double *loadings = loaded->loadings + index * pcs;
     double weight = loaded->sites[index].weight;
     double mean = 2 * loaded->sites[index].frequency;
-    double influence = site_influence(&loaded->shape, loadings, weight);
+    double influence = site_influence(loaded, index);
     double spreads[ANCESTRY_GROUPS];
     for (size_t group = 0; group < ANCESTRY_GROUPS; group++) {
         double expected = (mean + inner(loadings, loaded->shape.centroids[group], pcs)) / 2;
@@ -164,40 +153,53 @@ static void equations_read(equations *out, const score_sums *sum, size_t pcs, si
                 (sum++)->observed[person];
 }
 
-static double quadratic(const equations *own, const double *vector)
+static double quadratic(const double *matrix, const double *vector, size_t size)
 {
     double total = 0;
-    for (size_t row = 0; row < own->pcs; row++)
-        total += vector[row] * inner(own->normal + row * own->pcs, vector, own->pcs);
+    for (size_t row = 0; row < size; row++)
+        total += vector[row] * inner(matrix + row * size, vector, size);
     return total;
 }
 
-/* Unclipped, the sum of w s at v is an affine function less v'Av / 2. So its values at the
- * centroids, which are clipped, give it anywhere. */
-static double misfit_of(const panel *loaded, const equations *own, const double *pcs)
+/* A sum of variances at the PCs v. Unclipped, it is an affine function less v'Mv / 2, where M is
+ * `share` of `matrix`. So its values at the centroids, which are clipped, give it anywhere. */
+static double variances_at(const panel *loaded, const double *pcs, const double *at_centroids,
+                           const double *matrix, double share)
 {
+    size_t size = loaded->shape.pcs;
     double mix[ANCESTRY_GROUPS];
     panel_mix(loaded, pcs, mix);
-    double expected = -quadratic(own, pcs) / 2;
+    double bend = -quadratic(matrix, pcs, size);
     for (size_t group = 0; group < ANCESTRY_GROUPS; group++)
-        expected += mix[group] * (own->fixed[SUM_SPREADS + group] +
-                                  quadratic(own, loaded->shape.centroids[group]) / 2);
-    return (own->fixed[SUM_SQUARES] - inner(pcs, own->products, own->pcs)) / expected;
+        bend += mix[group] * quadratic(matrix, loaded->shape.centroids[group], size);
+    return inner(mix, at_centroids, ANCESTRY_GROUPS) + share * bend / 2;
+}
+
+/* Someone so far out that no variance is left to expect gets a misfit below 0. */
+static double misfit_of(const panel *loaded, const equations *own, const double *pcs)
+{
+    return (own->fixed[SUM_SQUARES] - inner(pcs, own->products, own->pcs)) /
+           variances_at(loaded, pcs, own->fixed + SUM_SPREADS, own->normal, 1);
 }
 
 /* The trace of the inverse, times the mean of w s with sites weighted by their influence. */
 static double error_of(const panel *loaded, const equations *own, const double *factor,
-                       const double *fractions)
+                       const double *pcs)
 {
+    const panel_shape *shape = &loaded->shape;
     double inverse[MOST_PCS * MOST_PCS];
     double trace = 0;
     double influence = 0;
+    double all_influence = 0;
     cholesky_invert(factor, own->pcs, inverse);
     for (size_t pc = 0; pc < GROUP_PCS; pc++) {
         trace += inverse[pc * own->pcs + pc];
-        influence += quadratic(own, loaded->shape.inverse + pc * own->pcs);
+        influence += quadratic(own->normal, shape->inverse + pc * own->pcs, own->pcs);
+        all_influence += shape->inverse[pc * own->pcs + pc];
     }
-    return sqrt(trace * inner(fractions, own->fixed + SUM_NOISES, ANCESTRY_GROUPS) / influence);
+    double noise = variances_at(loaded, pcs, own->fixed + SUM_NOISES, shape->curvature,
+                                influence / all_influence);
+    return sqrt(trace * fmax(noise, 0) / influence);
 }
 
 /* Written so that NaN fails every test. */
@@ -223,7 +225,7 @@ static placement place_person(const panel *loaded, const equations *own)
     cholesky_solve(factor, own->pcs, person.pcs);
     panel_locate(loaded, &person);
     person.misfit = misfit_of(loaded, own, person.pcs);
-    person.error = error_of(loaded, own, factor, person.fractions);
+    person.error = error_of(loaded, own, factor, person.pcs);
     person.status = judge(loaded, &person);
     if (genetic_is_usable(person.status))
         return person;

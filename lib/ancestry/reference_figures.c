@@ -203,12 +203,14 @@ static int measure(spread *self, cairs_error *error)
     for (size_t person = 0; person < self->people; person++)
         sizes[self->groups[person]]++;
     for (size_t group = 0; group < ANCESTRY_GROUPS; group++)
-        if (sizes[group] < FEWEST_PEOPLE)
-            return FAIL(
-                error, CAIRS_ERROR_DATA,
-                "only %zu of the reference's %s people can be placed on the ancestry panel; "
-                "the reference must hold the panel's sites",
-                sizes[group], GROUP_NAMES[group]);
+        self->reference->holds_scores &= sizes[group] >= FEWEST_PEOPLE;
+    if (!self->reference->holds_scores) {
+        buffer_append_text(self->reference->notes,
+                           "The reference people cannot be placed on the ancestry panel, so only "
+                           "their frequencies are used.\n");
+        memset(self->coverages, 0, self->count * sizeof *self->coverages);
+        return CAIRS_OK;
+    }
     for (size_t score = 0; score < self->count; score++) {
         TRY(centre_measured(self, score, sizes, error));
         for (size_t other = self->wants_pairs ? 0 : score; other <= score; other++)
@@ -224,7 +226,8 @@ static int take_sds(spread *self, size_t score, cairs_error *error)
         !self->reference->sds_published)
         return FAIL(error, CAIRS_ERROR_DATA,
                     "%s has %zu sites, too many to be independent, so its SD does not follow from "
-                    "frequencies; give reference genotypes that hold them, or each group's sd",
+                    "frequencies; give reference genotypes that hold them and the panel's, or each "
+                    "group's sd",
                     name, self->site_counts[score]);
     for (size_t group = 0; group < ANCESTRY_GROUPS; group++) {
         double sd = sqrt(*covariance_at(self, group, score, score));

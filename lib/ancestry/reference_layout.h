@@ -19,7 +19,7 @@ struct reference_set {
 
     double *fitted; /* [pc][person], once a panel has been fitted */
     panel_shape fitted_shape;
-    bool holds_scores; /* reference_frequencies found most of some score's variance here */
+    bool holds_scores; /* most of some score's variance can be measured here */
     bool sds_published;
 };
 
