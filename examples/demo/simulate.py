@@ -101,7 +101,7 @@ def patients(people: list[str], races: list[str], source: np.random.RandomState)
 
 
 def write_demo(folder: Path) -> None:
-    """Write cohort.vcf.gz and patients.csv: four in five people of one group, and the rest of two."""
+    """Write cohort.vcf.gz and patients.csv: most people of one group, and a fifth of two."""
     source = np.random.RandomState(2025)
     people = [f"SIM{number:03}" for number in range(1, PEOPLE + 1)]
     groups = np.arange(PEOPLE) % 5

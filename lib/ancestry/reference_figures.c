@@ -125,6 +125,13 @@ static bool was_fitted_here(const spread *self)
     return same;
 }
 
+/* Noisy PCs would flatten the regression on them. */
+static bool is_well_placed(const spread *self, const placement *person)
+{
+    return genetic_is_usable(person->status) &&
+           person->sites >= 0.75 * (double)self->loaded->site_count;
+}
+
 /* The people who made a panel would project too far out on it, so they keep their fitted PCs. */
 static void gather_people(spread *self, const projected *cohort)
 {
@@ -133,7 +140,7 @@ static void gather_people(spread *self, const projected *cohort)
     bool fitted = was_fitted_here(self);
     for (size_t person = 0; person < room; person++) {
         size_t row = names_find(&cohort->pass->people, names_at(&reference->people, person));
-        if (row == NOT_FOUND || !(fitted || genetic_is_usable(cohort->people[row].status)))
+        if (row == NOT_FOUND || !(fitted || is_well_placed(self, &cohort->people[row])))
             continue;
         double pcs[MOST_PCS];
         double mix[ANCESTRY_GROUPS];
@@ -206,8 +213,8 @@ static int measure(spread *self, cairs_error *error)
         self->reference->holds_scores &= sizes[group] >= FEWEST_PEOPLE;
     if (!self->reference->holds_scores) {
         buffer_append_text(self->reference->notes,
-                           "The reference people cannot be placed on the ancestry panel, so only "
-                           "their frequencies are used.\n");
+                           "The reference lacks too many of the ancestry panel's sites, so only "
+                           "its frequencies are used.\n");
         memset(self->coverages, 0, self->count * sizeof *self->coverages);
         return CAIRS_OK;
     }

@@ -92,6 +92,13 @@ def test_the_demo_is_what_its_generator_makes(cairs, demo, tmp_path):
         assert (found.status == "ok").all()
 
 
+def test_real_genomes_in_grch38_fall_in_their_groups(cairs, data):
+    """The panel was fitted in GRCh37. This file holds only a tenth of its sites."""
+    found = cairs.frame("ancestry", data / "genomes/pgs586_3202/PGS000586_GRCh38.vcf.gz")
+    found = found.merge(read(data / "genomes/kg2504/labels.tsv")).query("group != 'AMR'")
+    assert (found[GROUPS].idxmax(axis=1).str.upper() == found.group).mean() > 0.98
+
+
 def test_the_tables_are_what_the_script_makes(cairs, root, data, tmp_path):
     builtin = root / "lib" / "model" / "builtin"
     subprocess.run([builtin / "regenerate", cairs.path, data, tmp_path], check=True)

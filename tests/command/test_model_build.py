@@ -282,7 +282,7 @@ def test_a_catalog_file_with_real_genomes_that_lack_the_panel_s_sites(cairs, dat
     genomes = data / "genomes/pgs586_3202/PGS000586_GRCh38.vcf.gz"
     labels = data / "genomes/kg2504/labels.tsv"
     words = ["-w", weights, "--effect", 2, "--labels", labels, "--reference-build", "GRCh38"]
-    words += ["--template-panel", "--min-site-share", 0.9, "-o", tmp_path / "m", genomes]
+    words += ["--template-panel", "--min-site-share", 0.85, "-o", tmp_path / "m", genomes]
     groups = cairs.frame("model", "build", *words)
     sums = cairs.frame("score", "-w", weights, genomes).merge(read(labels)).groupby("group")
     centroids = demo_simulation.read("panel_points")[PCS][:5]
