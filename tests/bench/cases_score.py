@@ -23,6 +23,7 @@ class Workload:
     plink1: list[object] | None = None
     scores: int = 1
     modifiers: tuple[str, ...] = ()
+    our_weights: tuple[Path, ...] = ()  # where they are not the one file that has the twin
 
 
 def read_columns(path: Path, wanted: slice) -> NDArray[np.float64]:
@@ -48,14 +49,20 @@ def compare(bench: Bench, label: str, work: Workload, target: float, *options: s
     peer = time_peers(bench, work)
     output = bench.scratch / "scores.tsv"
     settings = ["--threads", bench.threads, "-o", output, *options]
-    ours = bench.ours([CAIRS, "score", "-w", work.weights, *settings, work.genotypes])
+    weights = [word for path in work.our_weights or [work.weights] for word in ("-w", path)]
+    ours = bench.ours([CAIRS, "score", *weights, *settings, work.genotypes])
     answers = bench.peers / f"{work.key}.sscore"
     if answers.exists():
         theirs = read_columns(answers, slice(-work.scores, None))
         scale = theirs.std(axis=0) if len(theirs) > 1 else np.abs(theirs)
-        agree(label, read_columns(output, slice(1, 1 + 3 * work.scores, 3)) / scale, theirs / scale, TOLERANCE)
+        agree(
+            label,
+            read_columns(output, slice(1, 1 + 3 * work.scores, 3)) / scale,
+            theirs / scale,
+            TOLERANCE,
+        )
     note = ""
-    if work.genotypes.suffix in {".gz", ".bcf", ".bgen"}:
+    if work.genotypes.suffix in {".gz", ".bcf", ".bgen"} and "gzip" not in work.key:
         alone = bench.ours([program("inflate"), work.genotypes, bench.threads])
         note = f"inflating alone takes {alone.seconds:.2f} s"
     bench.report(label, ours, peer, target, MOST_MEGABYTES, note)
@@ -69,12 +76,16 @@ def compare_kernels(bench: Bench, label: str, work: Workload, target: float) -> 
         compare(bench, f"{label}, AVX2", work, target / 2, "--kernel", "avx2")
 
 
+def bed_source(bed: Path) -> list[object]:
+    """How PLINK reads a bed set."""
+    return ["--bed", bed, "--bim", bed.with_suffix(".bim"), "--fam", bed.with_suffix(".fam")]
+
+
 def bed_workload(scores: int) -> Workload:
     """The hard calls as bed. plink1.9 takes one score at a time."""
     bed = cohorts.called_bed()
     weights = cohorts.weights(f"called{scores}", 100_000, scores)
-    source: list[object] = ["--bed", bed, "--bim", bed.with_suffix(".bim")]
-    source += ["--fam", bed.with_suffix(".fam")]
+    source = bed_source(bed)
     return Workload(f"bed{scores}", bed, weights, source, source if scores == 1 else None, scores)
 
 
