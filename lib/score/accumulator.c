@@ -75,9 +75,11 @@ static bool add_directly(accumulator *adder, bucket *held, size_t index, const c
             adder->row.missing[adder->row.missing_count++] = (uint32_t)person;
             continue;
         }
-        const int64_t features[] = {dosage, calls_two_copies(copies, dosage, person), 0};
+        const int64_t features[] = {dosage, calls_two_copies(copies, dosage, person)};
         for (size_t at = set->first_terms[index]; at < set->first_terms[index + 1]; at++) {
             size_t score = set->keys[at] >> 2;
+            if ((set->keys[at] & 3) == FEATURE_CALLED)
+                continue;
             int64_t product =
                 nearest(set->weights[at] * set->facts[score].scale) * features[set->keys[at] & 3];
             whole[score * adder->people + person] += product >> DOSAGE_BITS;

@@ -144,11 +144,23 @@ static int check_absences(const verdict *reached, bool some_absent, bool some_la
     return CAIRS_OK;
 }
 
+/* Most sites are SNPs that simply matched. Every score starts as if all of its sites were such, and
+ * only the others are then looked at. */
+static bool is_ordinary(const verdict *reached, size_t index)
+{
+    const tally *evidence = reached->evidence;
+    const stored_site *held = &reached->set->sites[index];
+    return (state_of(evidence, reached->list, index) & ~STATE_INVOLVED) == OUTCOME_MATCHED &&
+           held->alleles < SNP_CODES && held->chromosome != CHROMOSOME_X &&
+           !evidence->qualities[reached->list][index];
+}
+
 static void weigh_strand(score_verdict *score, site_verdict found, const stored_site *held)
 {
     /* An indel has no other strand to fit, and a lone allele tells only against a record's own. */
     bool telling = held->alleles < SNP_CODES && (alleles_of_code(held->alleles).other_bases ||
                                                  found.fate == OUTCOME_EFFECT_ONLY);
+    score->forward--;
     if (found.ambiguous)
         score->ambiguous += fate_is_counted(found.fate);
     else if (found.fate == OUTCOME_FLIPPED || found.fate == OUTCOME_IMPLIED_FLIPPED ||
@@ -164,6 +176,8 @@ static int decide_strands(verdict *reached, cairs_error *error)
     bool some_absent = false;
     bool some_lack_reference = false;
     for (size_t index = 0; index < set->site_count; index++) {
+        if (is_ordinary(reached, index))
+            continue;
         if (state_of(reached->evidence, reached->list, index) & STATE_REPEATED)
             return fail_repeated(set, index, reached->list, reached->evidence->origin.bytes, error);
         site_verdict found = verdict_on_site(reached, index);
@@ -231,6 +245,8 @@ static int settle_site(const verdict *reached, size_t index, cairs_error *error)
         effect of = effect_next(set, &at, end);
         score_verdict *score = &reached->scores[of.score];
         unsigned fate = fate_for(found, score);
+        score->rows[OUTCOME_MATCHED]--;
+        score->constants[0] -= of.weights[FEATURE_CALLED];
         score->rows[fate]++;
         score->has_hemizygous |= hemizygous;
         if (!fate_is_counted(fate)) {
@@ -259,11 +275,16 @@ int verdict_reach(verdict *out, tally *const *tallies, size_t count, const rules
     *out = (verdict){set, asked, tallies, count};
     if (!(out->scores = array_new(set->score_names.count, sizeof *out->scores)))
         return FAIL_MEMORY(error);
+    for (size_t i = 0; i < set->score_names.count; i++) {
+        out->scores[i].forward = out->scores[i].rows[OUTCOME_MATCHED] = set->facts[i].rows;
+        out->scores[i].constants[0] = set->facts[i].constant;
+    }
     TRY(pool_evidence(out, error));
     TRY(decide_build(out, error));
     TRY(decide_strands(out, error));
     for (size_t index = 0; index < set->site_count; index++)
-        TRY(settle_site(out, index, error));
+        if (!is_ordinary(out, index))
+            TRY(settle_site(out, index, error));
     return CAIRS_OK;
 }
 
