@@ -87,7 +87,12 @@ def test_every_format_gives_the_same_bits(cairs, tmp_path, seed, people):
     assert expected[0]["sample_id"] == "0001"
     for index, (name, command) in enumerate(WRITERS.items()):
         write(tmp_path, command)
-        settings = ["--threads", 1 + index % 3, "--kernel", ["auto", "portable"][(index + seed) % 2]]
+        settings = [
+            "--threads",
+            1 + index % 3,
+            "--kernel",
+            ["auto", "portable"][(index + seed) % 2],
+        ]
         assert cairs.rows(*score, *settings, tmp_path / name) == expected, name
 
     piped = ["--sample-file", tmp_path / "v12.sample", "/dev/stdin"]
