@@ -30,7 +30,7 @@ static uint32_t take_number(span bytes, uint64_t *at, unsigned size)
     *at += size;
     if (*at > bytes.size)
         return 0;
-    return size == 2 ? load_u16(bytes.bytes + *at - 2) : load_u32(bytes.bytes + *at - 4);
+    return size == 2 ? little_16(bytes.bytes + *at - 2) : little_32(bytes.bytes + *at - 4);
 }
 
 static span take_text(span bytes, uint64_t *at, unsigned length_size)
@@ -265,8 +265,8 @@ static int refuse_header(const bgen_reader *self, const char *problem, cairs_err
 static int read_header(bgen_reader *self, buffer *header, span *identifiers, cairs_error *error)
 {
     source *input = self->common.input;
-    self->first_block = (uint64_t)load_u32(input->head.bytes) + 4;
-    uint64_t at = load_u32(input->head.bytes + 4);
+    self->first_block = (uint64_t)little_32(input->head.bytes) + 4;
+    uint64_t at = little_32(input->head.bytes + 4);
     if (at < SHORTEST_HEADER || at + 4 > self->first_block ||
         self->first_block > BGEN_LARGEST_BLOCK)
         return refuse_header(self, "its BGEN header is corrupt", error);
@@ -278,7 +278,7 @@ static int read_header(bgen_reader *self, buffer *header, span *identifiers, cai
     }
     span bytes = {header->bytes, header->size};
     uint32_t flags = take_number(bytes, &at, 4);
-    self->variants = load_u32(bytes.bytes + 8);
+    self->variants = little_32(bytes.bytes + 8);
     self->compression = flags & 3;
     self->layout = flags >> 2 & 15;
     if (self->layout == 0)
@@ -296,7 +296,7 @@ static int read_header(bgen_reader *self, buffer *header, span *identifiers, cai
     uint64_t start = at;
     for (uint32_t i = 0; i < people && at <= bytes.size; i++)
         take_text(bytes, &at, 2);
-    if (at > bytes.size || people != load_u32(bytes.bytes + 12))
+    if (at > bytes.size || people != little_32(bytes.bytes + 12))
         return refuse_header(self, "its list of samples is corrupt", error);
     *identifiers = span_skip(bytes, start);
     return CAIRS_OK;
@@ -353,7 +353,7 @@ static int list_own_people(bgen_reader *self, uint32_t count, span identifiers, 
 
 static int read_people(bgen_reader *self, span identifiers, const char *path, cairs_error *error)
 {
-    uint32_t count = load_u32(self->common.input->head.bytes + 12);
+    uint32_t count = little_32(self->common.input->head.bytes + 12);
     if (path) {
         TRY(oxford_people_read(&self->common, path, error));
         TRY(companion_check_people(&self->common, count, path, error));
@@ -372,9 +372,9 @@ bool bgen_is_recognised(span head)
     if (memcmp(head.bytes + 16, "bgen", 4) == 0)
         return true;
     /* Old files have zeros in place of the signature. */
-    uint32_t header_size = load_u32(head.bytes + 4);
-    return load_u32(head.bytes + 16) == 0 && header_size >= SHORTEST_HEADER &&
-           header_size <= load_u32(head.bytes) && header_size <= head.size - 4;
+    uint32_t header_size = little_32(head.bytes + 4);
+    return little_32(head.bytes + 16) == 0 && header_size >= SHORTEST_HEADER &&
+           header_size <= little_32(head.bytes) && header_size <= head.size - 4;
 }
 
 int bgen_reader_open(reader **out, source *input, const settings *chosen, cairs_error *error)

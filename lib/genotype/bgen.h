@@ -4,7 +4,7 @@
 #define CAIRS_GENOTYPE_BGEN_H
 
 #include "genotype/catalog.h"
-#include "genotype/little_endian.h"
+#include "genotype/packed.h"
 
 enum { BGEN_UNCOMPRESSED, BGEN_ZLIB, BGEN_ZSTD };
 

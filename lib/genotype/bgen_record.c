@@ -54,8 +54,8 @@ static uint64_t count_values(const payload *block, unsigned ploidy)
 static bool read_layout(payload *block, const uint8_t *bytes, size_t size)
 {
     size_t people = block->people;
-    if (size < PAYLOAD_FIELDS_SIZE + people || load_u32(bytes) != people ||
-        load_u16(bytes + 4) != block->allele_count || bytes[8 + people] > 1)
+    if (size < PAYLOAD_FIELDS_SIZE + people || little_32(bytes) != people ||
+        little_16(bytes + 4) != block->allele_count || bytes[8 + people] > 1)
         return false;
     block->is_diploid = bytes[6] == 2 && bytes[7] == 2;
     block->ploidies = bytes + 8;
@@ -110,7 +110,7 @@ static bool heading_agrees(const pick *record, const bgen_heading *heading)
     const char *at = heading->alleles.bytes;
     for (uint32_t i = 0; agrees && i < item->allele_count; i++) {
         span allele = record->alleles[i];
-        agrees = load_u32(at) == allele.size && memcmp(at + 4, allele.bytes, allele.size) == 0;
+        agrees = little_32(at) == allele.size && memcmp(at + 4, allele.bytes, allele.size) == 0;
         at += agrees ? 4 + allele.size : 0;
     }
     return agrees;
@@ -150,7 +150,7 @@ static int unpack(const pick *record, cairs_error *error)
     if (self->compression != BGEN_UNCOMPRESSED) {
         size_t size = 6 * block->people;
         if (self->layout == 2 && stored.size >= 4) {
-            size = load_u32(stored.bytes);
+            size = little_32(stored.bytes);
             stored = span_skip(stored, 4);
         }
         TRY(decompress(record, self->compression, stored, size, error));
@@ -245,7 +245,7 @@ static void read_triple(const cursor *at, size_t index, belief *person)
     static const uint32_t GENOTYPES[3][2] = {{0, 0}, {0, 1}, {1, 1}};
     person->ploidy = 2;
     for (size_t i = 0; i < 3; i++) {
-        uint32_t value = load_u16(at->block->values + 6 * index + 2 * i);
+        uint32_t value = little_16(at->block->values + 6 * index + 2 * i);
         person->whole += value;
         add_genotype(at, person, GENOTYPES[i], value);
     }

@@ -150,7 +150,7 @@ static int read_lines(people_list *list, stream *input, buffer *lines, line_read
         TRY(stream_read_lines(input, lines, LINES_SIZE, error));
         span rest = {lines->bytes, lines->size};
         if (list->line_number == 0)
-            rest = without_byte_order_mark(rest);
+            rest = span_without_mark(rest);
         while (rest.size) {
             span line = span_trim(span_cut_line(&rest));
             list->line_number++;

@@ -4,7 +4,7 @@
 #define CAIRS_GENOTYPE_COMPANIONS_H
 
 #include "genotype/catalog.h"
-#include "genotype/little_endian.h"
+#include "genotype/packed.h"
 
 /* Looks for a file named as `input` with one of `endings`, a list that ends with NULL, in place of
  * its own; an ending that starts with '+' is added to the whole name. The caller frees *path, which
@@ -27,7 +27,7 @@ static inline span field_cut(span *line)
         at++;
     const char *start = at;
     for (; at < end; at += 8) {
-        uint64_t word = load_u64(at);
+        uint64_t word = little_64(at);
         uint64_t blanks = (word - ones * (' ' + 1)) & ~word & ones << 7;
         if (blanks) {
             at += __builtin_ctzll(blanks) / 8;
@@ -45,12 +45,6 @@ static inline size_t field_count(span line)
     while (field_cut(&line).size)
         count++;
     return count;
-}
-
-/* Some editors start a file with one. */
-static inline span without_byte_order_mark(span text)
-{
-    return span_starts_with(text, "\xef\xbb\xbf") ? span_skip(text, 3) : text;
 }
 
 /* These fill the reader's people. */

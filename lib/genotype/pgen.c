@@ -166,8 +166,8 @@ static int locate_in_blocks(index_walk *walk, cairs_error *error)
     const pgen_reader *self = walk->self;
     TRY(read_part(index_source(self), HEADER_SIZE, 8 * walk->blocks, &walk->starts, error));
     for (size_t block = 0; block < walk->blocks; block++) {
-        uint64_t offset = load_u64(walk->starts.bytes + 8 * block);
-        uint64_t next = load_u64(walk->starts.bytes + 8 * (block + 1));
+        uint64_t offset = little_64(walk->starts.bytes + 8 * block);
+        uint64_t next = little_64(walk->starts.bytes + 8 * (block + 1));
         bool is_last = block + 1 == walk->blocks;
         if (offset > INT64_MAX || (!is_last && offset > next))
             return refuse_index(self, error);
@@ -265,8 +265,8 @@ static int read_header(pgen_reader *self, cairs_error *error)
     const source *index = index_source(self);
     if (index->head.size < HEADER_SIZE)
         return FAIL(error, CAIRS_ERROR_FORMAT, "%s: truncated in its header", index->name);
-    self->variants = load_u32(index->head.bytes + 3);
-    uint32_t people = load_u32(index->head.bytes + 7);
+    self->variants = little_32(index->head.bytes + 3);
+    uint32_t people = little_32(index->head.bytes + 7);
     self->layout = (uint8_t)index->head.bytes[11];
     if (self->layout & LAYOUT_RESERVED)
         return FAIL(error, CAIRS_ERROR_FORMAT, "%s: its index has a form that is not supported",

@@ -4,7 +4,7 @@
 #define CAIRS_GENOTYPE_PGEN_H
 
 #include "genotype/catalog.h"
-#include "genotype/little_endian.h"
+#include "genotype/packed.h"
 
 /* A record's type, which is its entry's `coding`. The low bits say how the main track is stored. */
 enum {
@@ -85,7 +85,7 @@ static inline uint64_t codes_matching(const uint8_t *codes, size_t index, size_t
                                       unsigned code)
 {
     const uint64_t even = UINT64_C(0x5555555555555555);
-    uint64_t different = load_u64(codes + 8 * index) ^ even * code;
+    uint64_t different = little_64(codes + 8 * index) ^ even * code;
     uint64_t same = ~(different | different >> 1) & even;
     size_t left = people - 32 * index;
     return left < 32 ? same & ((UINT64_C(1) << 2 * left) - 1) : same;

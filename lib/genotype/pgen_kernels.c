@@ -54,7 +54,7 @@ static void widen_bits(uint8_t *codes, const uint8_t *bits, size_t people, unsig
 ALWAYS_INLINE uint64_t bits_in_word(const uint8_t *bits, size_t word, size_t count)
 {
     size_t left = count - 64 * word;
-    return load_u64(bits + 8 * word) & (left < 64 ? (UINT64_C(1) << left) - 1 : UINT64_MAX);
+    return little_64(bits + 8 * word) & (left < 64 ? (UINT64_C(1) << left) - 1 : UINT64_MAX);
 }
 
 ALWAYS_INLINE size_t count_bits(const uint8_t *bits, size_t count)
@@ -79,7 +79,7 @@ ALWAYS_INLINE bool set_present(uint32_t *dosages, const uint8_t *present, const 
     uint32_t largest = 0;
     for (size_t word = 0; present && word * 64 < people; word++)
         for (uint64_t bits = bits_in_word(present, word, people); bits; bits &= bits - 1) {
-            uint32_t value = load_u16(values);
+            uint32_t value = little_16(values);
             values += 2;
             largest = value > largest ? value : largest;
             dosages[word * 64 + (size_t)__builtin_ctzll(bits)] =
@@ -175,7 +175,7 @@ TARGET_AVX2 static const uint8_t *read_steps_avx2(uint32_t *indices, uint32_t fi
 /* Eight 2-bit items, each in the low bits of a lane. */
 TARGET_AVX2 static inline __m256i spread_pairs(const uint8_t *items)
 {
-    return _mm256_srlv_epi32(_mm256_set1_epi32((int)load_u32(items)),
+    return _mm256_srlv_epi32(_mm256_set1_epi32((int)little_32(items)),
                              _mm256_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14));
 }
 
@@ -277,10 +277,10 @@ TARGET_AVX512 static bool expand_dosages_avx512(uint32_t *dosages, const uint8_t
     __m512i factor = _mm512_set1_epi32((int)scale->factor);
     __m512i largest = _mm512_setzero_si512();
     for (size_t i = 0; i < people; i += 16) {
-        __m512i pairs = _mm512_srlv_epi32(_mm512_set1_epi32((int)load_u32(codes + i / 4)), shifts);
+        __m512i pairs = _mm512_srlv_epi32(_mm512_set1_epi32((int)little_32(codes + i / 4)), shifts);
         __m512i result = _mm512_permutexvar_epi32(pairs, hard);
         if (present) {
-            unsigned bits = load_u16(present + i / 8);
+            unsigned bits = little_16(present + i / 8);
             bits = people - i < 16 ? _bzhi_u32(bits, (unsigned)(people - i)) : bits;
             __m512i stored = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)values));
             /* The form that zeroes the other lanes waits for its last result on AMD. */

@@ -263,7 +263,7 @@ static bool set_dosages(uint32_t *dosages, const uint32_t *indices, const uint8_
 {
     bool valid = true;
     for (size_t i = 0; i < count; i++) {
-        uint32_t value = load_u16(values + 2 * i);
+        uint32_t value = little_16(values + 2 * i);
         if (!indices && value == PGEN_NO_DOSAGE)
             continue;
         valid &= value <= PGEN_DOSAGE_TWO;

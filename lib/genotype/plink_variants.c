@@ -1,6 +1,7 @@
 /* The .bim and .pvar lists. Stretches of lines are parsed in parallel and joined in order. */
 #include "base/number.h"
 #include "genotype/companions.h"
+#include "genotype/vcf.h"
 #include "io/stream.h"
 
 #include <math.h>
@@ -115,7 +116,7 @@ static int read_header(variant_list *list, buffer *text, cairs_error *error)
         TRY(stream_read_lines(list->input, text, HEADER_STEP, error));
         span rest = {text->bytes, text->size};
         if (list->lines == 0)
-            rest = without_byte_order_mark(rest);
+            rest = span_without_mark(rest);
         for (span rows = rest; rest.size; rows = rest) {
             span line = span_trim(span_cut_line(&rest));
             if (line.size && line.bytes[0] != '#') {
@@ -172,15 +173,11 @@ static void read_info(entry *item, span info)
         span key = span_cut(&value, '=');
         if (span_is(key, "PR"))
             item->flags &= (uint8_t)~VARIANT_HAS_REFERENCE;
-        else if (span_is(key, "R2") || span_is(key, "DR2") || span_is(key, "INFO"))
-            number_scan(value, '.', &item->quality);
+        double number;
+        while (value.size && vcf_key_meaning(key) == KEY_QUALITY)
+            if (number_parse(span_cut(&value, ','), &number) && fabs(number) < 1e6)
+                item->quality = vcf_lower_quality(item->quality, (float)number);
     }
-}
-
-static bool filter_passes(span filter)
-{
-    return filter.size == 0 || span_is(filter, ".") || span_is(filter, "PASS") ||
-           span_is(filter, "RefCall");
 }
 
 static int split_alleles(stretch *rows, entry *item, span reference, span others,
@@ -230,15 +227,17 @@ static int read_row(const variant_list *list, stretch *rows, span line, cairs_er
         return FAIL(error, CAIRS_ERROR_FORMAT, "%zu fields where %zu are expected", count,
                     shape->width);
 
-    entry item = {.offset = rows->part.records,
-                  .quality = NAN,
-                  .chromosome = read_chromosome(rows, fields[CHROM]),
-                  .flags = (shape->has_header ? VARIANT_HAS_REFERENCE : 0) |
-                           (filter_passes(fields[FILTER]) ? 0 : VARIANT_FILTERED)};
+    entry item = {
+        .offset = rows->part.records,
+        .quality = NAN,
+        .chromosome = read_chromosome(rows, fields[CHROM]),
+        .flags =
+            (shape->has_header ? VARIANT_HAS_REFERENCE : 0) |
+            (fields[FILTER].size == 0 || filter_passes(fields[FILTER]) ? 0 : VARIANT_FILTERED)};
     if (!parse_position(fields[POS], &item.position))
         return FAIL(error, CAIRS_ERROR_FORMAT, "'%.*s' is not a position", SPAN_PRINT(fields[POS]));
     if (list->request->asked->by_rsid || list->request->asked->everything)
-        item.rsid = rsid_parse(span_cut(&fields[ID], ';'));
+        item.rsid = vcf_first_rsid(fields[ID]);
     if (shape->has_provisional || list->request->needs_quality)
         read_info(&item, fields[INFO]);
     TRY(split_alleles(rows, &item, fields[REF], fields[ALT], error));
