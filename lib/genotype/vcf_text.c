@@ -222,23 +222,36 @@ ALWAYS_INLINE int outline_with(vcf_worker *worker, span *rest, vcf_outline *outl
     return status;
 }
 
-static int read_info(span info, bool needs_end, variant *out, cairs_error *error)
+/* `rest` starts with an entry of INFO. */
+static int read_entry(span rest, bool needs_end, variant *out, cairs_error *error)
 {
-    while (info.size) {
-        span value = span_cut(&info, ';');
-        if (!value.size || !strchr("ERDI", value.bytes[0]))
-            continue;
-        uint8_t meaning = vcf_key_meaning(span_cut(&value, '='));
-        uint64_t end;
-        if (meaning == KEY_END && needs_end && !span_is(value, ".")) {
-            if (!number_parse_unsigned(value, &end) || end > MOST_POSITION)
-                return FAIL(error, CAIRS_ERROR_FORMAT, "END is not a position");
-            out->last = (uint32_t)end;
-        }
-        double number;
-        while (meaning == KEY_QUALITY && value.size)
-            if (number_parse(span_cut(&value, ','), &number) && fabs(number) < 1e6)
-                out->quality = vcf_lower_quality(out->quality, (float)number);
+    span value = span_cut(&rest, ';');
+    uint8_t meaning = vcf_key_meaning(span_cut(&value, '='));
+    uint64_t end;
+    if (meaning == KEY_END && needs_end && !span_is(value, ".")) {
+        if (!number_parse_unsigned(value, &end) || end > MOST_POSITION)
+            return FAIL(error, CAIRS_ERROR_FORMAT, "END is not a position");
+        out->last = (uint32_t)end;
+    }
+    double number;
+    while (meaning == KEY_QUALITY && value.size)
+        if (number_parse(span_cut(&value, ','), &number) && fabs(number) < 1e6)
+            out->quality = vcf_lower_quality(out->quality, (float)number);
+    return CAIRS_OK;
+}
+
+/* INFO can be kilobytes long, so only the entries that start like END, R2, DR2 or INFO are read. */
+ALWAYS_INLINE int read_info(span info, bool needs_end, variant *out, cairs_error *error,
+                            byte_matcher match)
+{
+    for (size_t at = 0; at < info.size; at += 64) {
+        const char *bytes = info.bytes + at;
+        uint64_t starts = match(bytes - 1, ';') | (at == 0);
+        starts &= (match(bytes + 1, 'N') & (match(bytes, 'E') | match(bytes, 'I'))) |
+                  (match(bytes, 'R') & match(bytes + 1, '2')) |
+                  (match(bytes, 'D') & match(bytes + 1, 'R'));
+        for (; starts && at + lowest_bit(starts) < info.size; starts &= starts - 1)
+            TRY(read_entry(span_skip(info, at + lowest_bit(starts)), needs_end, out, error));
     }
     return CAIRS_OK;
 }
@@ -285,7 +298,7 @@ ALWAYS_INLINE int parse_with(vcf_worker *worker, const vcf_outline *outline, var
     out->flags |= filter_passes(filter) ? 0 : VARIANT_FILTERED;
     record->is_rejected_candidate = span_is(filter, "RefCall");
     if (outline->needs_parsing || (request->needs_quality && info.size > 3))
-        return read_info(info, outline->needs_parsing, out, error);
+        return read_info(info, outline->needs_parsing, out, error, match);
     return CAIRS_OK;
 }
 

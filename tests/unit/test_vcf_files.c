@@ -273,6 +273,28 @@ START_TEST(a_damaged_bcf_is_read_safely)
 }
 END_TEST
 
+START_TEST(changed_text_reads_alike_on_every_processor)
+{
+    static const char LETTERS[] = "\t\n\r:/|.,0129-eA<#\xff";
+    simulation made = simulate(40, 4);
+    for (size_t round = 0; round < 1500; round++) {
+        char *changed =
+            made.text.bytes + sizeof HEADER + draw((uint32_t)(made.text.size - sizeof HEADER));
+        char original = *changed;
+        *changed = LETTERS[draw(sizeof LETTERS - 1)];
+        const char *path = scratch_text("changed.vcf", made.text.bytes);
+        transcript plain, quick;
+        int status = transcribe(&plain, path, (reading){0});
+        ck_assert_int_eq(transcribe(&quick, path, (reading){.cpu = cpu_best()}), status);
+        ck_assert(strcmp(plain.text.bytes, quick.text.bytes) == 0);
+        transcript_release(&plain);
+        transcript_release(&quick);
+        *changed = original;
+    }
+    release(&made);
+}
+END_TEST
+
 /* A gVCF whose blocks are from one base to several windows of an index long. */
 static const char *write_genome(size_t records)
 {
@@ -382,6 +404,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, bad_headers_are_refused);
     tcase_add_test(tests, a_damaged_bcf_is_read_safely);
     tcase_add_loop_test(tests, an_index_changes_only_how_much_is_read, 0, 3);
+    tcase_add_test(tests, changed_text_reads_alike_on_every_processor);
     tcase_add_test(tests, a_scan_can_be_cancelled);
     add_data_test(tests, the_specifications_files_are_accepted);
 }
