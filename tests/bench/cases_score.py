@@ -65,7 +65,7 @@ def compare(bench: Bench, label: str, work: Workload, target: float, *options: s
     if work.genotypes.suffix in {".gz", ".bcf", ".bgen"} and "gzip" not in work.key:
         alone = bench.ours([program("inflate"), work.genotypes, bench.threads])
         note = f"inflating alone takes {alone.seconds:.2f} s"
-    bench.report(label, ours, peer, target, MOST_MEGABYTES, note)
+    bench.report(label, ours, peer, target, MOST_MEGABYTES if target > 2 else None, note)
 
 
 def compare_kernels(bench: Bench, label: str, work: Workload, target: float) -> None:

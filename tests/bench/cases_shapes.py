@@ -22,7 +22,7 @@ def score_bed(bench: Bench, label: str, genotypes: Path, weights: Path) -> None:
     """One score on a bed set, beside both PLINKs, with nobody withheld."""
     source = bed_source(genotypes)
     work = Workload(f"{genotypes.stem}-{weights.stem}", genotypes, weights, source, source)
-    compare(bench, label, work, TARGET, "--min-coverage", "0.5")
+    compare(bench, label, work, TARGET, "--min-coverage", "0")
 
 
 def score_vcf(bench: Bench, label: str, vcf: Path, weights: Path, *field: str) -> None:
@@ -101,9 +101,9 @@ def shuffled(name: str, source: Path, header_lines: str) -> Path:
     return dataset(name, f"{{ {lines} | shuf --random-source=<(yes); }} | {pack} > {name}")
 
 
-def small_vcf() -> Path:
+def modest_vcf() -> Path:
     """2,000 people by 50,000 variants, with GT:DS."""
-    return cohorts.compressed_vcf("small.vcf.gz", "people=2000 variants=50000 fractional=0.167")
+    return cohorts.compressed_vcf("modest.vcf.gz", "people=2000 variants=50000 fractional=0.167")
 
 
 @case("shape-unsorted")
@@ -120,8 +120,8 @@ def shape_unsorted(bench: Bench) -> None:
     compare(bench, "1.25M gzipped weights", work, TARGET)
     # PLINK refuses a file whose chromosomes are mixed, so it is given the sorted one.
     weights = cohorts.weights("imputed1", 50_000)
-    source = ["--vcf", small_vcf(), "dosage=DS"]
-    work = Workload("small", shuffled("unsorted.vcf.gz", small_vcf(), "^#"), weights, source)
+    source = ["--vcf", modest_vcf(), "dosage=DS"]
+    work = Workload("modest", shuffled("unsorted.vcf.gz", modest_vcf(), "^#"), weights, source)
     compare(bench, "unsorted VCF", work, TARGET)
 
 
@@ -129,8 +129,8 @@ def shape_unsorted(bench: Bench) -> None:
 def shape_text(bench: Bench) -> None:
     """Plain gzip, and a sequencing VCF's long fields."""
     weights = cohorts.weights("imputed1", 50_000)
-    text = f"zcat {shlex.quote(str(small_vcf()))}"
-    plain = dataset("gzip.vcf.gz", f"{text} | gzip -1 > gzip.vcf.gz")
+    text = f"zcat {shlex.quote(str(modest_vcf()))}"
+    plain = dataset("modest-gzip.vcf.gz", f"{text} | gzip -1 > modest-gzip.vcf.gz")
     score_vcf(bench, "VCF in plain gzip", plain, weights, "dosage=DS")
     lengthen = (
         r"""awk -F '\t' -v OFS='\t' '/^#/ { print; next } { $8 = "CSQ=" sprintf("%02000d", NR);"""

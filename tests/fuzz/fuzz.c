@@ -1,0 +1,63 @@
+/* The libFuzzer targets. CAIRS_FUZZ names one, and the last argument is its corpus, which this
+ * seeds. An input's first byte picks one of the target's exercises, and the rest is that exercise's
+ * file. */
+#include "support/exercises.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int LLVMFuzzerInitialize(const int *count, char ***arguments);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static struct {
+    const exercise *chosen;
+    buffer original;
+} choices[32];
+static size_t choice_count;
+
+static void write_seed(const char *corpus, size_t choice)
+{
+    char path[1024];
+    snprintf(path, sizeof path, "%s/seed-%zu", corpus, choice);
+    FILE *seed = fopen(path, "wb");
+    if (!seed)
+        return;
+    buffer contents = exercise_contents(choices[choice].chosen, true);
+    fputc((int)choice, seed);
+    fwrite(contents.bytes, 1, contents.size, seed);
+    fclose(seed);
+    buffer_release(&contents);
+}
+
+int LLVMFuzzerInitialize(const int *count, char ***arguments)
+{
+    const char *target = getenv("CAIRS_FUZZ");
+    const char *folder = getenv("CAIRS_FUZZ_FOLDER");
+    if (!target || !folder || !exercises_enter(folder))
+        abort();
+    for (size_t i = 0; i < EXERCISE_COUNT; i++) {
+        if (!EXERCISES[i].target || strcmp(EXERCISES[i].target, target) != 0)
+            continue;
+        choices[choice_count].chosen = &EXERCISES[i];
+        choices[choice_count].original = exercise_contents(&EXERCISES[i], false);
+        write_seed((*arguments)[*count - 1], choice_count++);
+    }
+    if (choice_count == 0)
+        abort();
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    if (size == 0)
+        return 0;
+    const exercise *chosen = choices[bytes[0] % choice_count].chosen;
+    const buffer *original = &choices[bytes[0] % choice_count].original;
+    cairs_error error = {0};
+    exercise_damage(chosen, (span){(const char *)bytes + 1, size - 1}, true);
+    int status = exercise_run(chosen, "1", NULL, &error);
+    if (status != CAIRS_OK && (error.code != status || !error.message[0]))
+        abort();
+    exercise_damage(chosen, (span){original->bytes, original->size}, false);
+    return 0;
+}

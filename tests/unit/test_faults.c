@@ -1,0 +1,144 @@
+/* Whatever runs out or is cut short, a call gives an error: no crash, no leak and no wrong result.
+ */
+/* wrap: malloc calloc realloc strdup pthread_create */
+#include "support/exercises.h"
+#include "support/harness.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* How many more allocations and thread creations succeed before one fails. */
+static atomic_long allocations_left = -1, threads_left = -1;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define WRAP(type, name, parameters, arguments, left, failure)                                     \
+    type __real_##name parameters;                                                                 \
+    type __wrap_##name parameters;                                                                 \
+    type __wrap_##name parameters                                                                  \
+    {                                                                                              \
+        return atomic_fetch_sub(&(left), 1) == 0 ? (failure) : __real_##name arguments;            \
+    }
+
+WRAP(void *, malloc, (size_t size), (size), allocations_left, NULL)
+WRAP(void *, calloc, (size_t count, size_t size), (count, size), allocations_left, NULL)
+WRAP(void *, realloc, (void *memory, size_t size), (memory, size), allocations_left, NULL)
+WRAP(char *, strdup, (const char *text), (text), allocations_left, NULL)
+WRAP(int, pthread_create,
+     (pthread_t * thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument),
+     (thread, attributes, start, argument), threads_left, EAGAIN)
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static int lowest_free_descriptor(void)
+{
+    int descriptor = open(".", O_RDONLY);
+    close(descriptor);
+    return descriptor;
+}
+
+static buffer start(const exercise *chosen)
+{
+    buffer sound = {0};
+    ck_assert_int_eq(mkdir(scratch_path("small"), 0700), 0);
+    ck_assert(exercises_enter(scratch_path("small")));
+    assert_ok(exercise_run(chosen, "1", &sound, &error));
+    return sound;
+}
+
+static bool same_text(const buffer *left, const buffer *right)
+{
+    return left->size == right->size && memcmp(left->bytes, right->bytes, left->size) == 0;
+}
+
+/* A call may do without what it could not have, such as an index, but then gives the same result.
+ */
+static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const char *threads)
+{
+    buffer sound = start(chosen);
+    int descriptor = lowest_free_descriptor();
+    for (long turn = 0, fired = true; fired; turn++) {
+        buffer output = {0};
+        *left = turn;
+        int status = exercise_run(chosen, threads, &output, &error);
+        fired = atomic_exchange(left, -1) < 0;
+        /* Jansson's parser reports most of its failed allocations as faults of syntax. */
+        bool explained = status == CAIRS_ERROR_MEMORY || contains(error.message, "JSON");
+        if (status == CAIRS_OK ? !same_text(&output, &sound) : !fired || !explained)
+            ck_abort_msg("%s, turn %ld: %s", chosen->call, turn,
+                         status ? error.message : output.bytes);
+        buffer_release(&output);
+    }
+    ck_assert_int_eq(lowest_free_descriptor(), descriptor);
+    buffer_release(&sound);
+}
+
+START_TEST(each_allocation_fails_in_turn)
+{
+    json_set_alloc_funcs(malloc, free);
+    fail_each_in_turn(&EXERCISES[_i], &allocations_left, "1");
+}
+
+START_TEST(each_thread_fails_to_start_in_turn)
+{
+    fail_each_in_turn(&EXERCISES[_i], &threads_left, "3");
+}
+
+/* Text that is cut between two lines or cells is a sound file, though a shorter one. */
+static bool can_be_cut_unseen(const buffer *contents)
+{
+    return !memchr(contents->bytes, '\0', contents->size) && contents->bytes[0] != '{' &&
+           contents->bytes[0] != 'l';
+}
+
+START_TEST(each_file_is_cut_at_every_length)
+{
+    const exercise *chosen = &EXERCISES[_i];
+    buffer sound = start(chosen);
+    buffer contents = exercise_contents(chosen, false);
+    int descriptor = lowest_free_descriptor();
+    for (size_t size = contents.size; chosen->target && size-- > 0;) {
+        buffer output = {0};
+        exercise_cut(chosen, size);
+        int status = exercise_run(chosen, "1", &output, &error);
+        if (status == CAIRS_OK ? !same_text(&output, &sound) && !can_be_cut_unseen(&contents)
+                               : status != CAIRS_ERROR_FORMAT && status != CAIRS_ERROR_DATA &&
+                                     status != CAIRS_ERROR_ARGUMENT)
+            ck_abort_msg("%s cut at %zu: %s", chosen->file, size,
+                         status ? error.message : output.bytes);
+        buffer_release(&output);
+    }
+    ck_assert_int_eq(lowest_free_descriptor(), descriptor);
+    buffer_release(&contents);
+    buffer_release(&sound);
+}
+
+/* Otherwise the fuzzers would never get past a wrapping. */
+START_TEST(a_file_that_is_wrapped_again_gives_the_same_result)
+{
+    const exercise *chosen = &EXERCISES[_i];
+    buffer sound = start(chosen);
+    buffer contents = exercise_contents(chosen, true);
+    buffer output = {0};
+    exercise_damage(chosen, (span){contents.bytes, contents.size}, true);
+    assert_ok(exercise_run(chosen, "1", &output, &error));
+    ck_assert_str_eq(output.bytes, sound.bytes);
+    buffer_release(&output);
+    buffer_release(&contents);
+    buffer_release(&sound);
+}
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, each_allocation_fails_in_turn, 0, (int)EXERCISE_COUNT);
+    tcase_add_loop_test(tests, each_thread_fails_to_start_in_turn, 0, (int)EXERCISE_COUNT);
+    tcase_add_loop_test(tests, each_file_is_cut_at_every_length, 0, (int)EXERCISE_COUNT);
+    for (int i = 0; i < (int)EXERCISE_COUNT; i++)
+        if (EXERCISES[i].wrapped)
+            tcase_add_loop_test(tests, a_file_that_is_wrapped_again_gives_the_same_result, i,
+                                i + 1);
+}
