@@ -152,6 +152,9 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/li
 $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libcore.a $(UNBUILT)
 	@$(LINK) $^ $(BUILD)/libcore.a $(LIBS) -o $@
 
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libcore.a
+	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
 check: check-unit check-command check-python check-r check-install
 
 check-unit: $(SUITES:=.run)
@@ -200,6 +203,10 @@ lint-man:
 MANUALS = $(foreach page,$(notdir $(wildcard man/*.[1-9])),man$(subst .,,$(suffix $(page)))/$(page))
 DIST = libcairs-$(VERSION)
 
+# Remakes the built-in models' genetic tables from the reference data.
+builtin: $(BUILD)/cairs
+	lib/model/builtin/regenerate $< '$(CAIRS_DATA)' lib/model/builtin
+
 # The lists of flags in the manual come from the command's help.
 man: $(BUILD)/cairs
 	@for page in man/*.1; do awk -v cairs=$< -f man/flags.awk $$page > $(BUILD)/page && \
@@ -238,7 +245,7 @@ clean:
 distclean: clean
 	rm -f config.mk config.log config.status
 
-.PHONY: all always python r bench demo man install uninstall dist clean distclean
+.PHONY: all always python r bench demo man builtin install uninstall dist clean distclean
 .PHONY: check check-unit check-command check-python check-r check-install
 .PHONY: lint lint-format lint-c lint-python lint-r lint-man
 

@@ -101,7 +101,9 @@ static int deliver(invocation *run, bool anyone_has_result)
     TRY(deliver_to(run, "output"));
     if (anyone_has_result || flag_value(run, "save-piece"))
         return CAIRS_OK;
-    return fail(run, CAIRS_ERROR_DATA, "every result is withheld");
+    return fail(run, CAIRS_ERROR_DATA, "%s",
+                cairs_table_row_count(run->result) ? "every result is withheld"
+                                                   : "the input holds nobody");
 }
 
 static int deliver_checks(invocation *run)
@@ -379,7 +381,7 @@ const command COMMANDS[] = {
      1, 1, {0}, {&OUTPUT_FOLDER}, run_model_unpack},
     {"model build", "-w WEIGHTS -o FILE [FLAGS] [GENOTYPES...]",
      "make a model from a scoring file, reference genotypes and published effects",
-     "cairs model build -w PGS003725.txt.gz --labels groups.tsv reference.pgen -o gpsmult.cairs",
+     "cairs model build -w score.txt --effect 1.5 --labels groups.tsv reference.pgen -o my.cairs",
      0, SIZE_MAX, {"model_build", "table_write"}, {&OUTPUT_MODEL, &SUMMARY, &ATTACHMENT},
      run_model_build},
     {"self-test", "[FLAGS]",

@@ -1,5 +1,6 @@
 """The command itself: flags, help, outputs, exit statuses and signals."""
 
+import contextlib
 import json
 import os
 import pty
@@ -146,9 +147,13 @@ def start_on_a_pipe(cairs, pair, folder, **streams):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         **streams,
     )
-    pipe = (folder / "pipe").open("wb", buffering=0)
-    pipe.write(pair[0].read_bytes())
-    return process, pipe
+    while process.poll() is None:
+        with contextlib.suppress(OSError):  # until the command opens its end
+            pipe = os.fdopen(os.open(folder / "pipe", os.O_WRONLY | os.O_NONBLOCK), "wb", 0)
+            pipe.write(pair[0].read_bytes())
+            return process, pipe
+        time.sleep(0.01)
+    pytest.fail("the command ended without reading its genotypes")
 
 
 def test_an_interrupt_ends_the_run_and_leaves_no_output(cairs, pair, tmp_path):

@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -161,8 +162,8 @@ def test_ctrl_c_during_the_library_s_work_cancels_it(pair, tmp_path):
             pipe.write(pair[0].read_bytes())
 
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with ThreadPoolExecutor(1) as pool, pytest.raises(KeyboardInterrupt):
-        pool.submit(feed)
+    threading.Thread(target=feed, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
         cairs.score(tmp_path / "pipe", pair[1], save_piece=tmp_path / "piece")
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
     assert not (tmp_path / "piece").exists()
