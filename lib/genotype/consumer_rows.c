@@ -63,6 +63,16 @@ static size_t named_columns(const row *words)
     return span_is_caseless(titles[3], "allele1") && span_is_caseless(titles[4], "allele2") ? 2 : 0;
 }
 
+static bool lists_chromosome(const row *words)
+{
+    bool has_rsid = false, has_chromosome = false;
+    for (size_t i = 0; i < words->count && !is_comment(words); i++) {
+        has_rsid |= span_is_caseless(words->words[i], "rsid");
+        has_chromosome |= span_is_caseless(words->words[i], "chromosome");
+    }
+    return has_rsid && has_chromosome;
+}
+
 static const char *named_vendor(span line)
 {
     static const char *const VENDORS[] = {"23andMe", "AncestryDNA", "MyHeritage", "FamilyTreeDNA"};
@@ -78,10 +88,16 @@ static const char *named_vendor(span line)
 /* Reads the comments and the column line. FamilyTreeDNA's files have only the second. */
 static int read_preamble(row_reader *self, const char **vendor, cairs_error *error)
 {
+    const char *name = self->text->input->name;
     span start;
     TRY(feed_peek_start(self->text, &start, error));
     if (span_starts_with(start, "##fileformat=VCF") || memchr(start.bytes, '\0', start.size))
         return CAIRS_OK;
+    if (memchr(start.bytes, '\r', start.size) && !memchr(start.bytes, '\n', start.size))
+        return FAIL(error, CAIRS_ERROR_FORMAT,
+                    "%s: the lines end with a carriage return alone; save the file with Unix or "
+                    "Windows line endings",
+                    name);
     while (self->line_number < MOST_PREAMBLE_LINES) {
         TRY(next_row(self, error));
         if (self->current.count == 0)
@@ -90,6 +106,11 @@ static int read_preamble(row_reader *self, const char **vendor, cairs_error *err
             *vendor = *vendor ? *vendor : "FamilyTreeDNA";
             return next_row(self, error);
         }
+        if (lists_chromosome(&self->current))
+            return FAIL(error, CAIRS_ERROR_FORMAT,
+                        "%s, line %llu: consumer raw data should have just the columns rsid, "
+                        "chromosome, position and genotype, in that order",
+                        name, (unsigned long long)self->line_number);
         if (!is_comment(&self->current))
             break;
         *vendor = *vendor ? *vendor : named_vendor(self->line);
@@ -118,6 +139,14 @@ static bool read_genotype(const row *words, char bases[2])
            is_one_of(bases[0], "ACGT-0IDN") && is_one_of(bases[1], "ACGT-0IDN");
 }
 
+/* Files that were converted from a VCF can also name contigs, such as chr6_cox_hap2 or GL000191.1.
+ */
+static bool is_unplaced(span word)
+{
+    return span_is(word, "0") || span_is(word, "--") || span_is(word, "#NAME?") ||
+           (word.bytes[0] >= 'A' && word.size > 5 && chromosome_parse(word) == CHROMOSOME_OTHER);
+}
+
 static int add_probe(row_reader *self, probes *list, cairs_error *error)
 {
     const row *words = &self->current;
@@ -130,8 +159,10 @@ static int add_probe(row_reader *self, probes *list, cairs_error *error)
     probe found = {.rsid = rsid_parse(words->words[0]),
                    .chromosome = chromosome_parse(words->words[1])};
     uint64_t position;
-    if (found.chromosome == CHROMOSOME_OTHER || span_is(words->words[2], "--"))
+    if (is_unplaced(words->words[1]) || span_is(words->words[2], "--"))
         return CAIRS_OK;
+    if (found.chromosome == CHROMOSOME_OTHER)
+        return FAIL(error, CAIRS_ERROR_FORMAT, "the second column is not a chromosome");
     if (!number_parse_unsigned(words->words[2], &position) || position > INT32_MAX)
         return FAIL(error, CAIRS_ERROR_FORMAT, "the position is not a whole number");
     char bases[2];
