@@ -1,0 +1,201 @@
+#include "fit/outcomes.h"
+
+#include "base/random.h"
+
+#include <stdlib.h>
+
+const option OUTCOME_OPTIONS[] = {
+    {"event", OPTION_TEXT, "COLUMN", "event",
+     .help = "0 for censored or a control, 1 for the outcome, 2 for a competing event"},
+    {"time", OPTION_TEXT, "COLUMN",
+     .help =
+         "time from entry to the event or censoring (default: the column time, if there is one)"},
+    {"time-unit", OPTION_CHOICE, "years|months|weeks|days", "years", .help = "of the times"},
+    {"family", OPTION_TEXT, "COLUMN",
+     .help = "people who share a value here, other than 0, stay in one split"},
+    {"seed", OPTION_INTEGER, "N", "1", "decides the splits", .high = 1e15},
+    {0}};
+
+/* No cohort has followed anyone for longer, so a larger time is in another unit. */
+enum { LONGEST_YEARS = 90 };
+
+#define PLACE(table, row) table_locate(table, row, (char[200]){0}, 200)
+
+static int read_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
+                        cairs_error *error)
+{
+    size_t column;
+    TRY(table_require(cohort, name, &column, error));
+    return table_numbers(out, cohort, column, work, error);
+}
+
+static int read_years(outcomes *out, const cairs_table *cohort, const settings *chosen,
+                      cairs_error *error)
+{
+    static const double IN_YEAR[] = {1, 12, 365.25 / 7, 365.25};
+    const char *name = setting_text(chosen, "time");
+    if (!name && table_find(cohort, "time") == NOT_FOUND)
+        return CAIRS_OK;
+    TRY(read_numbers(&out->years, cohort, name ? name : "time", &chosen->work, error));
+    for (size_t row = 0; row < out->count; row++) {
+        out->years[row] /= IN_YEAR[setting_choice(chosen, "time-unit")];
+        if (out->years[row] > LONGEST_YEARS)
+            return FAIL(
+                error, CAIRS_ERROR_DATA,
+                "%s: the follow-up is over %d years; state its unit with the option time-unit",
+                PLACE(cohort, row), LONGEST_YEARS);
+        if (out->years[row] < 0)
+            out->years[row] = NAN;
+    }
+    return CAIRS_OK;
+}
+
+static int read_families(outcomes *out, const cairs_table *cohort, const char *name,
+                         cairs_error *error)
+{
+    size_t column;
+    names families = {0};
+    TRY(table_require(cohort, name, &column, error));
+    int status = table_distinct(&out->family, &families, cohort, column, error);
+    size_t none = names_find(&families, span_of("0"));
+    for (size_t row = 0; status == CAIRS_OK && row < out->count; row++)
+        if (out->family[row] >= 0 && (size_t)out->family[row] == none)
+            out->family[row] = -1;
+    names_release(&families);
+    return status;
+}
+
+static int refuse_repeats(const cairs_table *cohort, const input *ids, cairs_error *error)
+{
+    names seen = {0};
+    int status = CAIRS_OK;
+    for (size_t row = 0; status == CAIRS_OK && row < cairs_table_row_count(cohort); row++) {
+        char scratch[NUMBER_SIZE];
+        span id = input_text(ids, cohort, row, scratch);
+        size_t before = seen.count;
+        size_t number = id.size ? names_add(&seen, id) : before;
+        if (number == NOT_FOUND)
+            status = FAIL_MEMORY(error);
+        else if (number < before)
+            status = FAIL(error, CAIRS_ERROR_DATA,
+                          "%s: this sample_id is on an earlier row; a cohort has each person once",
+                          PLACE(cohort, row));
+    }
+    names_release(&seen);
+    return status;
+}
+
+int outcomes_read(outcomes *out, const cairs_table *cohort, const input *ids,
+                  const settings *chosen, cairs_error *error)
+{
+    *out =
+        (outcomes){cairs_table_row_count(cohort), .seed = (uint64_t)setting_number(chosen, "seed")};
+    TRY(read_numbers(&out->event, cohort, setting_text(chosen, "event"), &chosen->work, error));
+    size_t kinds[3] = {0};
+    for (size_t row = 0; row < out->count; row++) {
+        double event = out->event[row];
+        if (event == 0 || event == 1 || event == 2)
+            kinds[(size_t)event]++;
+        else if (!isnan(event))
+            return FAIL(error, CAIRS_ERROR_DATA, "%s: the event must be 0, 1 or 2",
+                        PLACE(cohort, row));
+    }
+    if (!kinds[0] && kinds[2])
+        return FAIL(error, CAIRS_ERROR_DATA,
+                    "the events are all 1 or 2, as PLINK codes controls and cases; here 0 is a "
+                    "control, 1 the outcome and 2 a competing event");
+    TRY(read_years(out, cohort, chosen, error));
+    if (setting_text(chosen, "family"))
+        TRY(read_families(out, cohort, setting_text(chosen, "family"), error));
+    return ids->present ? refuse_repeats(cohort, ids, error) : CAIRS_OK;
+}
+
+void outcomes_release(outcomes *known)
+{
+    free(known->event);
+    free(known->years);
+    free(known->family);
+    *known = (outcomes){0};
+}
+
+/* ---- Splits ---- */
+
+static uint8_t neediest_part(const size_t *counts, const double *shares, size_t part_count)
+{
+    size_t best = 0;
+    double least = INFINITY;
+    for (size_t part = 0; part < part_count; part++) {
+        double filled = shares[part] > 0 ? ((double)counts[part] + 0.5) / shares[part] : INFINITY;
+        best = filled < least ? part : best;
+        least = fmin(least, filled);
+    }
+    return (uint8_t)best;
+}
+
+int split_people(uint8_t *parts, const outcomes *known, const double *shares, size_t part_count,
+                 cairs_error *error)
+{
+    size_t counts[SPLIT_STRATA][MOST_PARTS] = {0};
+    size_t *order = array_new(known->count, sizeof *order);
+    uint8_t *family_parts =
+        array_new(known->count, 1); /* a family's part plus 1, once it has one */
+    int status = order && family_parts ? CAIRS_OK : FAIL_MEMORY(error);
+    generator chance = random_stream(known->seed, part_count);
+    for (size_t i = 0; status == CAIRS_OK && i < known->count; i++) {
+        size_t other = random_below(&chance, i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    for (size_t i = 0; status == CAIRS_OK && i < known->count; i++) {
+        size_t row = order[i];
+        if (parts[row] == NO_PART)
+            continue;
+        uint8_t alone = 0;
+        uint8_t *placed =
+            known->family && known->family[row] >= 0 ? &family_parts[known->family[row]] : &alone;
+        size_t *stratum = counts[parts[row]];
+        if (!*placed)
+            *placed = neediest_part(stratum, shares, part_count) + 1;
+        parts[row] = *placed - 1;
+        stratum[parts[row]]++;
+    }
+    free(order);
+    free(family_parts);
+    return status;
+}
+
+static int fill_splits(cairs_table *table, const risk_plan *plan, const uint8_t *parts,
+                       const char *const *part_names, const char *const *reasons,
+                       cairs_error *error)
+{
+    for (size_t row = 0; row < cairs_table_row_count(plan->patients); row++) {
+        TRY(row_set_id(table, row, plan, row, error));
+        TRY(cairs_table_set_text(table, row, "split",
+                                 parts[row] == NO_PART ? NULL : part_names[parts[row]], error));
+        TRY(cairs_table_set_text(table, row, "left_out", reasons[row], error));
+    }
+    return CAIRS_OK;
+}
+
+int row_set_id(cairs_table *table, size_t place, const risk_plan *plan, size_t row,
+               cairs_error *error)
+{
+    char scratch[NUMBER_SIZE];
+    buffer text = {0};
+    span id = input_text(&plan->inputs[IN_SAMPLE_ID], plan->patients, row, scratch);
+    if (id.size)
+        buffer_append(&text, id.bytes, id.size);
+    int status = text.failed ? FAIL_MEMORY(error)
+                             : cairs_table_set_text(table, place, "sample_id", text.bytes, error);
+    buffer_release(&text);
+    return status;
+}
+
+int splits_attach(cairs_table *summary, const risk_plan *plan, const uint8_t *parts,
+                  const char *const *part_names, const char *const *reasons, cairs_error *error)
+{
+    cairs_table *table;
+    TRY(cairs_table_new(&table, cairs_table_row_count(plan->patients), error));
+    TRY(table_attach(summary, "splits", table, error));
+    return fill_splits(table, plan, parts, part_names, reasons, error);
+}
