@@ -134,6 +134,9 @@ int vcf_scan(reader *common, const scan *request, cairs_error *error);
 int vcf_decode(void *worker, const variant *record, uint32_t allele, calls *out,
                cairs_error *error);
 
+/* Takes the build from the "<...>" of a ##contig line, unless it conflicts with an earlier one. */
+int vcf_note_contig(genome_build *build, span list, cairs_error *error);
+
 /* The meaning of an INFO or FILTER key. */
 uint8_t vcf_key_meaning(span key);
 

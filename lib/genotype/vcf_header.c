@@ -57,22 +57,27 @@ static int define(vcf_dictionary *dictionary, span name, span stated, uint8_t me
     return CAIRS_OK;
 }
 
+int vcf_note_contig(genome_build *build, span list, cairs_error *error)
+{
+    uint8_t chromosome = chromosome_parse(attribute(list, "ID"));
+    uint64_t length;
+    if (!chromosome || !number_parse_unsigned(attribute(list, "length"), &length))
+        return CAIRS_OK;
+    genome_build shown = build_from_length(chromosome, length);
+    if (shown && *build && shown != *build)
+        return FAIL(error, CAIRS_ERROR_FORMAT, "the contigs have lengths from both %s and %s",
+                    build_name(*build), build_name(shown));
+    *build = shown ? shown : *build;
+    return CAIRS_OK;
+}
+
 static int read_contig(vcf_reader *self, span list, cairs_error *error)
 {
-    span name = attribute(list, "ID");
-    uint8_t chromosome = chromosome_parse(name);
-    uint64_t length;
-    if (chromosome && number_parse_unsigned(attribute(list, "length"), &length)) {
-        genome_build build = build_from_length(chromosome, length);
-        if (build && self->common.build && build != self->common.build)
-            return FAIL(error, CAIRS_ERROR_FORMAT, "the contigs have lengths from both %s and %s",
-                        build_name(self->common.build), build_name(build));
-        if (build)
-            self->common.build = build;
-    }
+    TRY(vcf_note_contig(&self->common.build, list, error));
     if (self->is_text)
         return CAIRS_OK;
-    return define(&self->contigs, name, attribute(list, "IDX"), chromosome, error);
+    span name = attribute(list, "ID");
+    return define(&self->contigs, name, attribute(list, "IDX"), chromosome_parse(name), error);
 }
 
 static int read_key(vcf_reader *self, span list, bool is_format, cairs_error *error)
