@@ -45,6 +45,8 @@ static int read_patients(invocation *run)
     size_t size;
     if (patients && bundle)
         return fail(run, CAIRS_ERROR_ARGUMENT, "give --patients or --fhir, not both");
+    if (!bundle)
+        TRY(flags_refuse_for(run, "fhir_read", "fhir"));
     if (patients)
         return read_table(run, patients);
     if (!bundle)
@@ -202,11 +204,14 @@ static int run_merge(invocation *run)
     if (!flag_value(run, "weights") == !flag_value(run, "model"))
         return fail(run, CAIRS_ERROR_ARGUMENT,
                     "give either the --weights or the --model that the pieces were made with");
-    if (flag_value(run, "model"))
+    if (flag_value(run, "model")) {
+        TRY(flags_refuse_for(run, "score", "weights"));
         return run_risk(run);
+    }
+    TRY(flags_refuse_for(run, "risk", "model"));
     TRY(choose_format(run, &is_report));
-    if (is_report)
-        return fail(run, CAIRS_ERROR_ARGUMENT, "a report needs --model");
+    if (is_report || flag_value(run, "patients") || flag_value(run, "fhir"))
+        return fail(run, CAIRS_ERROR_ARGUMENT, "patients and reports need --model");
     return run_score(run);
 }
 

@@ -88,8 +88,26 @@ static bool is_used_elsewhere(const invocation *run, const argument *writer, con
     return false;
 }
 
+static int discard(void *context, const char *bytes, size_t size)
+{
+    (void)context, (void)bytes, (void)size;
+    return 0;
+}
+
+/* Writing an empty table has the library check the options that the result will be written with. */
+static int rehearse_writing(invocation *run)
+{
+    cairs_table *empty;
+    TRY(cairs_table_new(&empty, 0, &run->error));
+    int status =
+        cairs_table_stream(empty, discard, NULL, options_for(run, "table_write"), &run->error);
+    cairs_table_free(empty);
+    return status;
+}
+
 int outputs_check(invocation *run)
 {
+    TRY(rehearse_writing(run));
     for (const argument *each = run->arguments; each < run->arguments + run->argument_count;
          each++) {
         const char *path = output_of(each);

@@ -58,6 +58,7 @@ def test_the_manual_has_every_flag(root, helps):
         ("risk -m cad -p a.csv --fhir b.json", "not both"),
         ("risk -m cad -p a.csv --format xml", "fhir|html"),
         ("merge a.piece", "either the --weights or the --model"),
+        ("merge -w w.txt --years 5 a.piece", "--years needs --model"),
         ("model show cad crc", "unexpected argument 'crc'"),
     ],
 )

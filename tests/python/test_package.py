@@ -164,7 +164,7 @@ def test_ctrl_c_during_the_library_s_work_cancels_it(pair, tmp_path):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=feed, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        cairs.score(tmp_path / "pipe", pair[1], save_piece=tmp_path / "piece")
+        cairs.score(tmp_path / "pipe", pair[1], piece="1/1", save_piece=tmp_path / "piece")
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
     assert not (tmp_path / "piece").exists()
 

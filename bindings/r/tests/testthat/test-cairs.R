@@ -81,15 +81,15 @@ test_that("progress is reported, and its error or an interrupt stops the work", 
   expect_gt(length(stages), 0)
 
   piece <- tempfile()
-  expect_error(score(pair, weights, save_piece = piece, progress = function(...) stop("enough")), "enough")
+  save <- function(progress) {
+    score(pair, weights, piece = "1/1", save_piece = piece, progress = progress)
+  }
+  expect_error(save(function(...) stop("enough")), "enough")
   interrupt <- function(...) {
     tools::pskill(Sys.getpid(), tools::SIGINT)
     Sys.sleep(1)
   }
-  outcome <- tryCatch(
-    score(pair, weights, save_piece = piece, progress = interrupt),
-    interrupt = function(condition) "interrupted"
-  )
+  outcome <- tryCatch(save(interrupt), interrupt = function(condition) "interrupted")
   expect_identical(outcome, "interrupted")
   expect_false(file.exists(piece))
 })
