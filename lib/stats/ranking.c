@@ -40,33 +40,60 @@ void ranking_release(ranking *ranks)
     *ranks = (ranking){0};
 }
 
-/* Weight by grade, with a Fenwick tree for the sum below a grade. */
+/* Weight by grade, in a tree of 16 children a node. Outcomes are the few, so each pass takes the
+ * form in which a step for everyone else touches one cell a level. */
+enum { NODE_BITS = 4, NODE_MASK = (1 << NODE_BITS) - 1, MOST_TREE_LEVELS = 9 };
+
 typedef struct grade_sums {
-    size_t size;
-    double *tree;
-    double *each;
+    double *levels[MOST_TREE_LEVELS];
+    size_t depth;
     double total;
 } grade_sums;
 
 static grade_sums sums_start(const ranking *ranks, double *scratch)
 {
-    memset(scratch, 0, ranking_scratch(ranks) * sizeof *scratch);
-    return (grade_sums){ranks->grades, scratch, scratch + ranks->grades + 1};
+    grade_sums sums = {0};
+    size_t last = ranks->grades;
+    do {
+        size_t size = (last | NODE_MASK) + 1;
+        sums.levels[sums.depth++] = memset(scratch, 0, size * sizeof *scratch);
+        scratch += size;
+    } while (last >>= NODE_BITS);
+    return sums;
 }
 
+/* In the first form, a cell holds the weight that is under it. */
 static inline void sums_add(grade_sums *sums, size_t grade, double weight)
 {
     sums->total += weight;
-    sums->each[grade] += weight;
-    for (size_t node = grade + 1; node <= sums->size; node += node & (0 - node))
-        sums->tree[node] += weight;
+    for (size_t level = 0; level < sums->depth; level++, grade >>= NODE_BITS)
+        sums->levels[level][grade] += weight;
 }
 
-static inline double sums_below(const grade_sums *sums, size_t grade)
+static double sums_below(const grade_sums *sums, size_t grade)
 {
     double sum = 0;
-    for (size_t node = grade; node > 0; node &= node - 1)
-        sum += sums->tree[node];
+    for (size_t level = 0; level < sums->depth; level++, grade >>= NODE_BITS)
+        for (size_t cell = grade & ~(size_t)NODE_MASK; cell < grade; cell++)
+            sum += sums->levels[level][cell];
+    return sum;
+}
+
+/* In the second, it holds the count before it in its node, and a leaf half of its own too. */
+static void midranks_add(grade_sums *sums, size_t grade)
+{
+    sums->total++;
+    sums->levels[0][grade] += 0.5;
+    for (size_t level = 0; level < sums->depth; level++, grade >>= NODE_BITS)
+        for (size_t cell = grade + 1; cell & NODE_MASK; cell++)
+            sums->levels[level][cell]++;
+}
+
+static inline double midrank_of(const grade_sums *sums, size_t grade)
+{
+    double sum = 0;
+    for (size_t level = 0; level < sums->depth; level++, grade >>= NODE_BITS)
+        sum += sums->levels[level][grade];
     return sum;
 }
 
@@ -82,7 +109,7 @@ static concordance count_pairs(const follow_up *people, const ranking *ranks, co
             double weight = weights ? weights[first - 1] : 1;
             if (people->event[first - 1] == EVENT_OUTCOME)
                 any = true;
-            else if (weight > 0)
+            else
                 sums_add(&later, ranks->grade[first - 1], weight);
         }
         for (size_t i = first; any && i < end; i++) {
@@ -90,7 +117,7 @@ static concordance count_pairs(const follow_up *people, const ranking *ranks, co
                 continue;
             double weight = weights ? weights[i] : 1;
             double below = sums_below(&later, ranks->grade[i]);
-            double tied = later.each[ranks->grade[i]];
+            double tied = later.levels[0][ranks->grade[i]];
             pairs.concordant += weight * below;
             pairs.tied += weight * tied;
             pairs.discordant += weight * (later.total - below - tied);
@@ -118,15 +145,14 @@ static void finish_influence(const follow_up *people, const ranking *ranks, doub
             for (size_t i = first; i < end; i++) {
                 if ((people->event[i] == EVENT_OUTCOME) != outcome)
                     continue;
-                size_t grade = ranks->grade[i];
                 double own =
                     outcome ? influence[i] - index * (double)(people->count - first - outcomes) : 0;
-                double losses = sums_below(&earlier, grade) + earlier.each[grade] / 2;
+                double losses = midrank_of(&earlier, ranks->grade[i]);
                 influence[i] = (own + earlier.total * (1 - index) - losses) / total;
             }
             for (size_t i = first; outcome && i < end; i++)
                 if (people->event[i] == EVENT_OUTCOME)
-                    sums_add(&earlier, ranks->grade[i], 1);
+                    midranks_add(&earlier, ranks->grade[i]);
         }
     }
 }
@@ -146,7 +172,7 @@ double area_under_curve(const follow_up *people, const ranking *ranks, const dou
                         double horizon, double *scratch, double *influence)
 {
     /* For each grade, the weight of its controls and then of its cases. */
-    double(*sums)[2] = memset(scratch, 0, ranking_scratch(ranks) * sizeof *scratch);
+    double(*sums)[2] = memset(scratch, 0, ranks->grades * sizeof *sums);
     for (size_t i = 0; i < people->count; i++)
         sums[ranks->grade[i]][(people->event[i] == EVENT_OUTCOME) & (people->time[i] <= horizon)] +=
             known[i];

@@ -23,7 +23,7 @@ void ranking_release(ranking *ranks);
 /* The doubles that `scratch` must hold in the calls below. */
 static inline size_t ranking_scratch(const ranking *ranks)
 {
-    return 2 * (ranks->grades + 1);
+    return 2 * ranks->grades + 160;
 }
 
 typedef struct concordance {

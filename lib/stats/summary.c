@@ -39,7 +39,8 @@ static uint64_t sort_key(double value)
     return bits ^ ((0 - (bits >> 63)) | UINT64_C(1) << 63);
 }
 
-/* An item is half of a key above an index. Three passes sort by that half, ending in `spare`. */
+/* An item is 32 bits of a key above an index. Three passes sort by those bits, ending in `spare`.
+ */
 static void radix_sort(uint64_t *items, uint64_t *spare, size_t count)
 {
     uint32_t starts[DIGITS][BUCKETS] = {{0}};
@@ -60,13 +61,13 @@ static void radix_sort(uint64_t *items, uint64_t *spare, size_t count)
     }
 }
 
-/* Sorts indices whose keys agree in their upper half. */
-static void finish_run(uint32_t *order, size_t count, const double *values, uint64_t *items,
-                       uint64_t *spare)
+/* Sorts indices whose keys, less the least, differ only in their lower half. */
+static void finish_run(uint32_t *order, size_t count, const double *values, uint64_t least,
+                       uint64_t *items, uint64_t *spare)
 {
     bool sorted = true;
     for (size_t i = 0; i < count; i++) {
-        items[i] = sort_key(values[order[i]]) << INDEX_BITS | order[i];
+        items[i] = (sort_key(values[order[i]]) - least) << INDEX_BITS | order[i];
         sorted &= i == 0 || items[i - 1] < items[i];
     }
     if (sorted)
@@ -93,14 +94,29 @@ int order_values(uint32_t *order, const double *values, size_t count, cairs_erro
     if (!items)
         return FAIL_MEMORY(error);
     uint64_t *sorted = items + count;
-    for (size_t i = 0; i < count; i++)
-        items[i] = sort_key(values[i]) >> INDEX_BITS << INDEX_BITS | i;
+    uint64_t least = UINT64_MAX;
+    uint64_t greatest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = sort_key(values[i]);
+        least = key < least ? key : least;
+        greatest = key > greatest ? key : greatest;
+    }
+    int shift = 0;
+    while ((greatest - least) >> shift > UINT32_MAX)
+        shift++;
+    uint64_t bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = sort_key(values[i]) - least;
+        bits |= key;
+        items[i] = key >> shift << INDEX_BITS | i;
+    }
+    bool is_exact = bits >> shift << shift == bits;
     radix_sort(items, sorted, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         for (; end < count && (sorted[end] ^ sorted[first]) >> INDEX_BITS == 0; end++)
             order[end] = (uint32_t)sorted[end];
-        if (end - first > 1)
-            finish_run(order + first, end - first, values, items, sorted + first);
+        if (!is_exact && end - first > 1)
+            finish_run(order + first, end - first, values, least, items, sorted + first);
     }
     free(items);
     return CAIRS_OK;

@@ -116,6 +116,8 @@ static int test_fit(figure *out, const group *set, const marker *risks, size_t b
 
 static int record_bins(group *set, marker *values, size_t wanted, sheet which, cairs_error *error)
 {
+    if (set->horizon_fault || !group_shows_tables(set))
+        return CAIRS_OK;
     slices cut;
     int status = slices_new(&cut, set, values, wanted, error);
     for (size_t i = 0; status == CAIRS_OK && i < cut.count; i++) {
@@ -145,6 +147,8 @@ static double mean_rate(const group *set, const follow_up *people)
 
 static int record_strata(group *set, marker *score, cairs_error *error)
 {
+    if (!group_shows_tables(set))
+        return CAIRS_OK;
     slices cut;
     int status = slices_new(&cut, set, score, SCORE_STRATA, error);
     size_t middle = 0;
@@ -185,8 +189,7 @@ int analyse_calibration(group *set, cairs_error *error)
                          by_design(set, "Greenwood-Nam-D'Agostino on Aalen-Johansen risks",
                                    "Hosmer-Lemeshow with observed variances")},
                test);
-        if (!set->horizon_fault)
-            TRY(record_bins(set, risks, bins, SHEET_CALIBRATION, error));
+        TRY(record_bins(set, risks, bins, SHEET_CALIBRATION, error));
     }
     for (size_t i = first_stratifier(plan); i < plan->markers.count; i++)
         TRY(record_strata(set, &set->markers[i], error));
@@ -196,7 +199,7 @@ int analyse_calibration(group *set, cairs_error *error)
 int analyse_percentiles(group *set, cairs_error *error)
 {
     const study *plan = set->plan;
-    for (size_t i = first_stratifier(plan); !set->horizon_fault && i < plan->markers.count; i++)
+    for (size_t i = first_stratifier(plan); i < plan->markers.count; i++)
         TRY(record_bins(set, &set->markers[i], PERCENTILES, SHEET_PERCENTILES, error));
     return CAIRS_OK;
 }

@@ -112,7 +112,7 @@ void findings_add(findings *found, scope whom, subject what, figure value)
 void findings_add_row(findings *found, scope whom, sheet which, subject what, const double *numbers,
                       const char *reason)
 {
-    if (!whom.name || found->failed)
+    if (found->failed)
         return;
     if (!found->sheets[which] && cairs_table_new(&found->sheets[which], 0, NULL) != CAIRS_OK) {
         found->failed = true;

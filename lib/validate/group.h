@@ -83,8 +83,8 @@ bool labels_are_safe(const group *set, size_t count);
 bool marker_may_cut(const group *set, marker *values, size_t rank);
 bool marker_may_cut_at(const group *set, marker *values, double threshold);
 
-/* Tables by time or by value could be subtracted across levels, so under min-cell only the whole
- * cohort has them. */
+/* Attachments could be subtracted across levels, so under min-cell only the whole cohort has
+ * them. */
 static inline bool group_shows_tables(const group *set)
 {
     return set->plan->min_cell < 2 || set->whom.family == 0;
@@ -126,8 +126,8 @@ int analyse_odds(group *set, cairs_error *error);
 int analyse_tails(group *set, cairs_error *error);
 
 /* Adds the curves of the parts that have labels, on times that are safe in all the parts. */
-void record_curves(const group *set, subject what, const follow_up *parts, const char *const *labels,
-                   size_t count);
+void record_curves(const group *set, subject what, const follow_up *parts,
+                   const char *const *labels, size_t count);
 
 /* The log-rank test between set->labels. */
 int record_log_rank(const group *set, subject what, size_t count, cairs_error *error);

@@ -76,8 +76,8 @@ static void record_curve(const group *set, subject what, const grid *steps, cons
     }
 }
 
-void record_curves(const group *set, subject what, const follow_up *parts, const char *const *labels,
-                   size_t count)
+void record_curves(const group *set, subject what, const follow_up *parts,
+                   const char *const *labels, size_t count)
 {
     /* Without a horizon the curves would end at one person's time. */
     if (!group_shows_tables(set) || (set->plan->min_cell > 1 && set->horizon_fault))
@@ -128,10 +128,7 @@ static int record_quintiles(group *set, marker *score, cairs_error *error)
 int analyse_incidence(group *set, cairs_error *error)
 {
     const study *plan = set->plan;
-    if (!plan->time)
-        return CAIRS_OK;
-    record_curves(set, (subject){0}, &set->people, (const char *[]){"everyone"}, 1);
-    for (size_t i = first_stratifier(plan); i < plan->markers.count; i++)
+    for (size_t i = first_stratifier(plan); plan->time && i < plan->markers.count; i++)
         TRY(record_quintiles(set, &set->markers[i], error));
     return CAIRS_OK;
 }

@@ -69,6 +69,22 @@ static int add_kind(survey *all, const measure_kind *kind, cairs_error *error)
 
 /* ---- Resampling ---- */
 
+/* Draws `count` people with replacement. It counts the draws that fall in each stretch of people
+ * first, so that placing them stays within the cache. `stretches` is scratch. */
+static void draw_weights(double *weights, double *stretches, size_t count, generator dice)
+{
+    enum { STRETCH = 1 << 12 };
+    memset(stretches, 0, (count / STRETCH + 1) * sizeof *stretches);
+    for (size_t i = 0; i < count; i++)
+        stretches[random_below(&dice, count) / STRETCH]++;
+    for (size_t first = 0; first < count; first += STRETCH) {
+        size_t size = count - first < STRETCH ? count - first : STRETCH;
+        memset(weights + first, 0, size * sizeof *weights);
+        for (size_t left = (size_t)stretches[first / STRETCH]; left > 0; left--)
+            weights[first + random_below(&dice, size)]++;
+    }
+}
+
 static int resample(void *context, size_t worker, size_t task, cairs_error *error)
 {
     const survey *all = context;
@@ -79,10 +95,7 @@ static int resample(void *context, size_t worker, size_t task, cairs_error *erro
     double *weights = all->rooms[worker];
     if (!weights)
         return FAIL_MEMORY(error);
-    generator dice = random_stream(all->seed, task);
-    memset(weights, 0, count * sizeof *weights);
-    for (size_t i = 0; i < count; i++)
-        weights[random_below(&dice, count)]++;
+    draw_weights(weights, weights + count, count, random_stream(all->seed, task));
     draw sample = {set, weights, set->plan->time ? weights + count : weights, weights + 2 * count};
     bool reaches = !set->horizon_fault &&
                    (!set->plan->time ||
@@ -252,7 +265,10 @@ static int run_survey(survey *all, cairs_error *error)
     }
     if (all->count == 0)
         return CAIRS_OK;
-    all->scratch_size = 4 * (set->people.count + 1);
+    all->scratch_size = set->people.count;
+    for (size_t i = 0; i < plan->markers.count; i++)
+        if (ranking_scratch(&set->markers[i].ranks) > all->scratch_size)
+            all->scratch_size = ranking_scratch(&set->markers[i].ranks);
     all->scratch = array_new(all->scratch_size, sizeof *all->scratch);
     if (all->resamples == 0) {
         all->influences = array_new(2 * most_values * set->people.count, sizeof *all->influences);

@@ -169,6 +169,8 @@ static int analyse_group(validation *run, scope whom, const follow_up *people, c
     int status = group_open(&set, &run->plan, &run->found, whom, people, error);
     if (status == CAIRS_OK) {
         record_counts(&set);
+        if (run->plan.time && run->plan.wanted[ANALYSIS_INCIDENCE])
+            record_curves(&set, (subject){0}, people, (const char *[]){"everyone"}, 1);
         status = analyse_measures(&set, error);
     }
     for (size_t i = 0; status == CAIRS_OK && i < COUNT_OF(ANALYSES); i++) {

@@ -35,7 +35,7 @@ def compare(
     theirs = bench.peer(name, f"validate-{statistic}", ["Rscript", "-e", script, cohort])
     words = [word for pair in {**options, "threads": bench.threads}.items() for word in pair]
     ours = bench.ours([program("validate"), PEOPLE, *words]).inner()
-    larger = replace(bench, repeats=1).ours([program("validate"), 10 * PEOPLE, *words]).inner()
+    larger = bench.ours([program("validate"), 10 * PEOPLE, *words]).inner()
     if theirs:
         found = dict(line.split() for line in ours.output.splitlines()[1:])
         agree(statistic, float(found[statistic]), float(theirs.output.split()[1]), 1e-7)

@@ -1,0 +1,470 @@
+"""cairs validate against reference values, R, and simulations with a known answer."""
+
+import html.parser
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+TIMED = ["--time", "time", "--horizon", 60]
+RISKS = ["--risk", "old", "--risk", "new"]
+ADJUSTED = ["--score", "score", "--covariate", "age,site"]
+
+
+def simulate(count, seed):
+    """Whole-month times and rounded risks make ties; about a quarter are censored early."""
+    random = np.random.default_rng(seed)
+    age = random.uniform(40, 80, count).round()
+    score = random.normal(size=count)
+    site = random.integers(3, size=count)
+    clinical = 0.002 * np.exp(0.05 * (age - 60))
+    rate = clinical * np.exp((0.4 + 0.25 * site) * score)
+    exits = [random.uniform(0, 200, count), random.exponential(1 / rate)]
+    exits = np.ceil([*exits, random.exponential(400, count)])
+    return pd.DataFrame(
+        {
+            "sample_id": [f"p{i}" for i in range(count)],
+            "time": exits.min(axis=0),
+            "event": 2 - exits[::-1].argmin(axis=0),
+            "case": (exits[1] <= 60).astype(int),
+            "old": -np.expm1(-60 * clinical).round(3),
+            "new": -np.expm1(-60 * rate).round(3).clip(-0.99, -0.001),
+            "score": score,
+            "age": age,
+            "sex": random.choice(["female", "male"], count),
+            "site": np.array(["east", "north", "west"])[site],
+        }
+    )
+
+
+class Result:
+    def __init__(self, frame):
+        self.frame = frame
+
+    def __call__(self, statistic, model=None, group="all", threshold=None):
+        rows = self.frame[(self.frame.statistic == statistic) & (self.frame.group == group)]
+        rows = rows if model is None else rows[rows.model == model]
+        rows = rows if threshold is None else rows[rows.threshold == threshold]
+        assert len(rows) == 1, (statistic, model, rows)
+        return rows.iloc[0]
+
+
+@pytest.fixture
+def validate(cairs, tmp_path):
+    """Runs on a frame. With `sheet`, gives that attachment."""
+
+    def run(people, *flags, sheet=None, status=0):
+        path = tmp_path / "cohort.tsv"
+        people.to_csv(path, sep="\t", index=False, na_rep="NA")
+        if status:
+            return cairs("validate", path, *flags, status=status).stderr
+        if sheet:
+            cairs("validate", path, *flags, "--attachment", f"{sheet}={tmp_path / 'sheet.tsv'}")
+            return pd.read_csv(tmp_path / "sheet.tsv", sep="\t")
+        return Result(cairs.frame("validate", path, *flags))
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def people():
+    return simulate(2000, 1)
+
+
+@pytest.fixture(scope="module")
+def in_r(people, tmp_path_factory):
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+    path = tmp_path_factory.mktemp("r") / "cohort.tsv"
+    people.to_csv(path, sep="\t", index=False)
+    script = Path(__file__).with_name("validate_reference.R")
+    done = subprocess.run(["Rscript", script, path], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    lines = map(str.split, done.stdout.splitlines())
+    return {name: [float(value) for value in values] for name, *values in lines}
+
+
+def close(expected):
+    return pytest.approx(expected, abs=1e-8, rel=0)
+
+
+def differences(found, expected):
+    """R gives an estimate, then perhaps its standard error and its limits."""
+    ours = list(found[["estimate", "se", "lower", "upper"]])[: len(expected)]
+    return None if ours == close(expected) else (ours, expected)
+
+
+# ---- Reference values ----
+
+
+def test_every_nhanes_value(data, validate):
+    cohort = pd.read_csv(data / "cohort/nhanes_cohort.tsv", sep="\t")
+    flags = ["--time", "months", "--horizon", 120.5, "--threshold", 0.025, "--threshold", 0.05]
+    flags += ["--risk", "risk_pce", "--risk", "risk_base", "--risk", "risk_full"]
+    timed = validate(cohort, *flags)
+    early = cohort[cohort.cycle <= 2007]
+    early = early.assign(event=((early.event == 1) & (early.months <= 120.5)).astype(int))
+    plain = validate(early, "--risk", "risk_full", "--bins", 5)
+    places = {
+        "cuminc_event1": "observed_risk",
+        "cuminc_event2": "competing_risk",
+        "one_minus_km_event1": "observed_risk_km",
+        "mean_predicted_over_cuminc": "predicted_over_observed",
+        "harrell_c": "c_index",
+        "harrell_c_se": "c_index.se",
+        "pairs_tied_risk": "pairs_tied",
+        "auc_t": "auc",
+        "auc_t_se": "auc.se",
+        "brier_t": "brier",
+        "auc_t_difference": "auc_difference",
+        "auc_t_difference_se": "auc_difference.se",
+        "binary_n": "n",
+        "binary_cases": "events",
+        "binary_auc": "auc",
+        "binary_auc_variance": "auc.se",
+        "binary_e_over_o": "predicted_over_observed",
+        "binary_e_over_o_lower": "predicted_over_observed.lower",
+        "binary_e_over_o_upper": "predicted_over_observed.upper",
+        "binary_hl_chisq_5groups": "calibration_chi_square",
+        "binary_hl_p": "calibration_chi_square.p",
+    }
+    for row in pd.read_csv(data / "cohort/nhanes_expected.tsv", sep="\t").itertuples():
+        name = places.get(row.statistic, row.statistic.replace("_categorical", ""))
+        statistic, _, column = name.partition(".")
+        is_plain = row.statistic.startswith("binary")
+        model = None if is_plain or row.model == "." else row.model
+        found = (plain if is_plain else timed)(statistic, model)[column or "estimate"]
+        expected = row.value**0.5 if row.statistic.endswith("variance") else row.value
+        assert found == close(expected), row
+
+    bins = validate(cohort, *flags, sheet="calibration").query("model == 'risk_full'")
+    expected = pd.read_csv(data / "cohort/nhanes_calibration.tsv", sep="\t")
+    assert bins[["bin", "n", "events", "mean_predicted", "observed"]].values == close(
+        expected.values
+    )
+
+
+SU_TABLE_1 = [
+    (313.56, 309, 1.01, 0.91, 1.13),
+    (13.96, 11, 1.27, 0.70, 2.29),
+    (48.40, 37, 1.31, 0.95, 1.81),
+    (251.19, 261, 0.96, 0.85, 1.09),
+    (279.24, 270, 1.03, 0.92, 1.17),
+    (34.32, 39, 0.88, 0.64, 1.20),
+    (160.66, 173, 0.93, 0.80, 1.08),
+    (152.90, 136, 1.12, 0.95, 1.33),
+    (136.55, 139, 0.98, 0.83, 1.16),
+    (177.01, 170, 1.04, 0.90, 1.21),
+]
+
+
+def test_the_intervals_of_su_table_1(validate):
+    strata = [
+        pd.DataFrame({"event": np.arange(400) < cases, "e": expected / 400, "stratum": i})
+        for i, (expected, cases, *_) in enumerate(SU_TABLE_1)
+    ]
+    found = validate(pd.concat(strata), "--expected", "e", "--by", "stratum")
+    for i, (_, _, *published) in enumerate(SU_TABLE_1):
+        row = found("expected_over_observed", group=f"stratum={i}")
+        assert [round(row[column], 2) for column in ("estimate", "lower", "upper")] == published
+
+
+# ---- R ----
+
+
+def test_follow_up_agrees_with_r(validate, people, in_r):
+    flags = [*TIMED, *RISKS, *ADJUSTED, "--strata", "sex", "--by", "site"]
+    found = validate(people, *flags)
+    of_new = ["c_index", "auc", "brier", "calibration_intercept", "calibration_slope"]
+    at_threshold = ["sensitivity", "specificity", "ppv", "npv", "net_benefit"]
+    places = {name: {"model": "new"} for name in of_new}
+    places |= {name: {"model": "new", "threshold": 0.2} for name in at_threshold}
+    places |= {name: {"group": "site"} for name in in_r if name.startswith(("hazard_ratio_", "log"))}
+    names = set(in_r) - {"curve_at_30", "top_stratum", "tail_odds"}
+    wrong = {
+        name: differences(found(name, **places.get(name, {})), in_r[name])
+        for name in names
+        if not name.startswith("plain")
+    }
+    assert len(wrong) > 30
+    assert {name: pair for name, pair in wrong.items() if pair} == {}
+
+    point = validate(people, *flags, sheet="curves").query("curve == 'everyone' and time == 30")
+    columns = ["aalen_johansen", "competing", "kaplan_meier", "km_lower", "km_upper"]
+    assert list(point[columns].iloc[0]) == close(in_r["curve_at_30"])
+    top = validate(people, *flags, sheet="score_strata").iloc[6]
+    assert list(top[["observed", "lower", "upper"]]) == close(in_r["top_stratum"])
+
+
+def test_case_control_agrees_with_r(validate, people, in_r):
+    found = validate(people, "--event", "case", *RISKS, *ADJUSTED)
+    for name in filter(lambda name: name.startswith("plain_"), in_r):
+        statistic = name.removeprefix("plain_")
+        model = "new" if statistic == "auc" or statistic.startswith("calibration") else None
+        assert differences(found(statistic, model), in_r[name]) is None, name
+    for multiple in (3, 4, 5):
+        step = round(1000 * found(f"share_{multiple}x_odds").estimate)
+        assert in_r["tail_odds"][step - 1] >= multiple > [*in_r["tail_odds"], 0][step]
+
+
+# ---- Simulations with a known answer ----
+
+
+def test_influence_functions_agree_with_the_bootstrap(validate):
+    people = simulate(5000, 2)
+    flags = [*TIMED, *RISKS, "--threshold", 0.1]
+    exact = validate(people, *flags).frame
+    resampled = validate(people, *flags, "--bootstrap", 1000).frame
+    rows = resampled.estimator.str.endswith("bootstrap")
+    assert rows.sum() == 36
+    assert list(resampled.estimate[rows]) == list(exact.estimate[rows])
+    assert list(resampled.se[rows]) == pytest.approx(list(exact.se[rows]), rel=0.1)
+    assert ((resampled.lower - exact.lower).abs() < 0.5 * exact.se)[rows].all()
+
+
+def test_the_bootstrap_follows_its_seed_alone(validate, people):
+    flags = [*TIMED, *RISKS, *ADJUSTED, "--bootstrap", 40]
+    one = validate(people, *flags, "--threads", 1, "--kernel", "portable").frame
+    assert one.equals(validate(people, *flags, "--threads", 3).frame)
+    assert not one.equals(validate(people, *flags, "--seed", 2).frame)
+
+
+def test_a_true_risk_is_calibrated_as_often_as_promised(validate):
+    random = np.random.default_rng(3)
+    count, levels = 100_000, 100
+    rate = 0.01 * np.exp(0.5 * random.normal(size=count))
+    exits = np.array([random.uniform(0, 150, count), *random.exponential([1 / rate, 200 + 0 * rate])])
+    people = pd.DataFrame({"time": exits.min(axis=0), "event": exits.argmin(axis=0)})
+    people["risk"] = rate / (rate + 0.005) * -np.expm1(-60 * (rate + 0.005))
+    people["level"] = np.arange(count) % levels
+    flags = ["--risk", "risk", "--by", "level", "--analysis", "calibration", "--bins", 4]
+    found = validate(people.round(5), *TIMED, *flags).frame.query("group != 'all'")
+    for name in ("predicted_over_observed", "calibration_intercept", "calibration_slope"):
+        assert stats.kstest(found.p[found.statistic == name], "uniform").pvalue > 0.01, name
+    tests = found.p[found.statistic == "calibration_chi_square"]
+    assert stats.kstest(tests, "uniform").pvalue > 0.01
+
+
+def test_tails_and_liability_recover_what_was_simulated(validate):
+    random = np.random.default_rng(4)
+    score = random.normal(size=60_000).round(4)
+    rank = stats.rankdata(score) / len(score)
+    has = random.random(len(score)) < 0.2
+    odds = 0.2 * np.where(rank > 0.9, 8, np.where(rank <= 0.1, 1 / 8, 1))
+    people = pd.DataFrame({"score": score, "event": random.random(len(score)) < odds / (1 + odds)})
+    found = validate(people, "--score", "score", "--analysis", "tails")
+    # A tail wider than the tenth is a mixture of two known risks.
+    for name, extreme, wanted in (("4x", 1.6, 0.8), ("quarter", 0.025, 0.05)):
+        share = 0.1 * (extreme / (1 + extreme) - 1 / 6) / (wanted / (1 + wanted) - 1 / 6)
+        assert found(f"share_{name}_odds").estimate == pytest.approx(share, abs=0.012)
+
+    # The mean of the top 30% of this hazard is that of people with the condition.
+    rate = np.where(has, 1 + 0.85, 1 + rank)
+    people = pd.DataFrame({"score": score, "has": has, "time": random.exponential(1 / rate)})
+    people["event"] = people.time < 0.5
+    people["time"] = people.time.clip(upper=0.5).round(5)
+    flags = ["--time", "time", "--score", "score", "--condition", "has", "--analysis", "tails"]
+    assert validate(people, *flags)("share_equivalent").estimate == pytest.approx(0.3, abs=0.1)
+
+    liability = 0.1**0.5 * score + 0.9**0.5 * random.normal(size=len(score))
+    people = pd.DataFrame({"score": score, "event": liability > stats.norm.isf(0.1)})
+    people = people[people.event | has]
+    found = validate(people, "--score", "score", "--prevalence", 0.1, "--analysis", "odds")
+    assert found("normal_liability_r2").estimate == pytest.approx(0.1, abs=0.01)
+
+
+# ---- Awkward cohorts ----
+
+
+def test_awkward_levels_give_reasons_and_leave_the_rest(validate, people):
+    people = people.assign(level="ordinary", twin=people.age * 2)
+    people.loc[(people.event == 0) & (people.index < 200), "level"] = "no events"
+    people.loc[(people.time < 40) & (people.index > 1500), "level"] = "brief"
+    people.loc[people.index[people.time > 60][-1], "level"] = "alone"
+    people.loc[[300, 301, 302], "new"] = np.nan
+    people.loc[[303, 304], "age"] = np.nan
+    people["nothing"] = np.nan
+    flags = [*TIMED, *RISKS, "--risk", "nothing", *ADJUSTED, "--score", "twin", "--by", "level"]
+    found = validate(people, *flags)
+    assert (found.frame.estimate.notna() | found.frame.reason.notna()).all()
+    assert found.frame.estimator.notna().all()
+    assert found("rows_left_out").estimate == found("missing", "new").estimate == 3
+    assert found("n_adjusted").estimate == 1995
+    assert "no values" in found("all_statistics", "nothing").reason
+    assert "collinear" in found("hazard_ratio", "twin").reason
+    assert "no events" in found("auc", "new", "level=no events").reason
+    assert "before the horizon" in found("auc", "new", "level=brief").reason
+    assert found("c_index", "new", "level=brief").estimate > 0
+    assert found("n", group="level=alone").estimate == 1
+    assert found("hazard_ratio", "score", "level=ordinary").lower > 1
+
+
+@pytest.mark.parametrize("design", [["--event", "case"], TIMED])
+def test_separation_spoils_only_the_effect_that_it_makes_infinite(validate, people, design):
+    rare = (people.case == 0) & (people.event != 1) & (people.index < 50)
+    people = people.assign(rare=rare, perfect=people.event == 1 if "--time" in design else people.case)
+    statistic = "hazard_ratio" if "--time" in design else "odds_ratio"
+    found = validate(people, *design, "--score", "score", "--score", "perfect", "--covariate", "rare")
+    assert "separation" in found(statistic, "perfect").reason
+    without = validate(people[~rare], *design, "--score", "score")(statistic).estimate
+    rescaled = without ** (people.score.std() / people.score[~rare].std())
+    assert found(statistic, "score").estimate == pytest.approx(rescaled, rel=1e-6)
+
+
+def test_follow_up_may_stop_at_the_horizon(validate, people):
+    flags = ["--time", "time", "--horizon", 60.5, "--risk", "new"]
+    whole, cut = validate(people, *flags), validate(people, *flags, "--truncate")
+    for name in ("auc", "brier", "calibration_slope"):
+        assert list(cut(name)[["estimate", "se"]]) == close(list(whole(name)[["estimate", "se"]]))
+    assert cut("c_index").estimate != whole("c_index").estimate
+
+
+def test_the_order_of_rows_has_no_part(validate, people):
+    flags = [*TIMED, *RISKS, *ADJUSTED, "--by", "age:50,65"]
+    straight = validate(people, *flags)
+    assert straight("n", group="age=50 to under 65").estimate == people.age.between(50, 64).sum()
+    pd.testing.assert_frame_equal(straight.frame, validate(people[::-1], *flags).frame, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "words"),
+    [
+        ({"new": 12.5}, [*TIMED, *RISKS], "line 2: column new must be a risk"),
+        ({"time": -1}, TIMED, "not negative"),
+        ({"event": 3}, TIMED, "competing event"),
+        ({}, [], "when no time column"),
+        ({"event": np.nan}, TIMED, "no row"),
+        ({}, [*TIMED, "--by", "score"], "give ranges"),
+        ({"age": ["6O"] + [60] * 1999}, [*TIMED, *ADJUSTED], "line 2"),
+        ({}, [*TIMED, "--min-cell", 1000], "min-cell"),
+    ],
+)
+def test_bad_input_is_refused(validate, people, change, flags, words):
+    assert words in validate(people.assign(**change), *flags, status=1)
+
+
+# ---- Joins and models ----
+
+
+def test_tables_join_by_sample_id(validate, people, tmp_path):
+    other = tmp_path / "other.tsv"
+    people[["sample_id", "new", "old"]][:4:-1].to_csv(other, sep="\t", index=False)
+    cohort = people.drop(columns="new")
+    joined = validate(cohort, *TIMED, "--risk", "new", "--join", other)
+    assert joined("rows_left_out").estimate == 5
+    assert joined("auc").estimate == validate(people[5:], *TIMED, "--risk", "new")("auc").estimate
+    assert "old@1" in validate(cohort, *TIMED, "--risk", "old", "--join", other, status=2)
+    assert validate(cohort, *TIMED, "--risk", "old@0", "--join", other)("n").estimate == 2000
+    assert "repeats" in validate(pd.concat([cohort] * 2), *TIMED, "--join", other, status=1)
+
+
+def test_a_model_gives_expected_cases_and_fixes_the_horizon(cairs, validate, people, tmp_path):
+    people = people[:300].assign(time=people.time.clip(upper=72) // 24 * 24 + 12, age=60)
+    people = people.assign(race="white", family_history=0, endoscopy=0, prior_crc=0)
+    patients, risks = tmp_path / "patients.tsv", tmp_path / "risks.tsv"
+    people.to_csv(patients, sep="\t", index=False)
+    expected = 0
+    for years in (1, 3, 5):
+        cairs("risk", "-m", "crc", "-p", patients, "--years", years, "-o", risks)
+        mine = people.time.clip(upper=60) == 12 * years
+        expected += pd.read_csv(risks, sep="\t").clinical_risk[mine].sum()
+    found = validate(people, *TIMED, "-m", "crc", "--time-unit", "months")
+    assert found("expected_cases").estimate == close(expected)
+    assert "time-unit" in validate(people, *TIMED, "-m", "crc", status=2)
+
+    joined = ["--join", risks, "--risk", "clinical_risk"]
+    assert validate(people, *TIMED, *joined)("brier").estimate == found("brier").estimate
+    assert "5-year risk" in validate(people, *TIMED, *joined, "--time-unit", "days", status=1)
+    assert "5-year risk" in validate(people, *TIMED[:3], 36, *joined, status=1)
+    assert "10-year risk" in validate(people, *TIMED, "--risk", "new", "-m", "cad", status=1)
+
+
+# ---- Small cells ----
+
+CELL = 11
+
+
+def assert_no_small(counts):
+    counts = np.abs(np.asarray(counts, dtype=float))
+    assert not ((counts > 0.5) & (counts < CELL - 0.5)).any(), counts
+
+
+def test_levels_cannot_be_had_by_subtraction(validate, people):
+    people = people.assign(site=people.site.mask(people.index < 7, "island"))
+    people.loc[10:12, "age"] = np.nan
+    flags = [*TIMED, *RISKS, *ADJUSTED, "--by", "site", "--by", "sex", "--min-cell", CELL]
+    found = validate(people, *flags)
+    frame = found.frame
+    assert not frame.group.str.contains("island").any()
+    assert np.isnan(found("rows_left_out").estimate)
+    assert frame.group.str.startswith("site=").any()
+    counts = frame[frame.estimator.str.startswith("count")]
+    assert_no_small(counts.estimate)
+    for _, same in counts.groupby(["statistic", counts.model.fillna("")]):
+        for column in ("site=", "sex="):
+            levels = same.estimate[same.group.str.startswith(column)]
+            assert_no_small([same.estimate[same.group == "all"].sum() - levels.sum()])
+    hidden = frame[frame.group.str.startswith("sex=")].assign(gone=frame.estimate.isna())
+    hidden = hidden[hidden.statistic.isin(["sensitivity", "split_high_n", "nri"])]
+    assert hidden.gone.any()
+    assert (hidden.groupby(["statistic", "model", "threshold"]).gone.nunique() == 1).all()
+
+
+def test_bins_and_curves_cannot_be_subtracted(validate, people):
+    flags = [*TIMED, *RISKS, "--by", "sex", "--min-cell", CELL]
+    names = ("calibration", "score_strata", "percentiles")
+    bins = pd.concat(validate(people, *flags, sheet=name) for name in names)
+    assert set(bins.group) == {"all"}
+    for _, same in bins.groupby("model"):
+        below = same.groupby((same["from"] == 0).cumsum().values)[["n", "events"]].cumsum()
+        steps = below.sort_values("n").diff().dropna()
+        assert_no_small([steps.events, steps.n - steps.events])
+    assert len(bins) > 30
+
+    curves = validate(people, *flags, sheet="curves")
+    assert set(curves.group) == {"all"}
+    assert curves.at_risk.isna().all()
+    whole = curves[curves.curve == "everyone"]
+    assert len(whole) > 5
+    assert set(curves.time) == set(whole.time)
+    assert_no_small(curves.groupby([curves.model.fillna(""), "curve"]).events.diff())
+    moves = validate(people, *flags, sheet="reclassification")
+    assert list(moves.move) == ["down", "same", "up"]
+    assert_no_small([moves.events, moves.n - moves.events])
+
+
+# ---- The page ----
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.values, self.text = [], [], ""
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.values += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_has_its_figures_and_keeps_text_as_text(validate, people, tmp_path):
+    name = '<script src="x">&'
+    people = people.rename(columns={"score": "<b>"}).replace({"site": {"east": name}})
+    path = tmp_path / "report.html"
+    found = validate(people, *TIMED, *RISKS, "--score", "<b>", "--by", "site", "--report", path)
+    page = Page(path)
+    assert not {"script", "b", "link", "img"} & set(page.tags)
+    assert not {"src", "href"} & {key for key, _ in page.values}
+    assert not any("NA" in value for _, value in page.values)
+    assert name in page.text
+    assert f"{found('auc', 'new').estimate:.3f}" in page.text
+    figures = {value for key, value in page.values if key == "aria-label"}
+    wanted = {"Absolute risk", "By quintile", "Hazard ratio per SD", "Risk by percentile"}
+    assert figures >= {*wanted, "Reclassification", "By subgroup", "In the uncertain band"}
