@@ -164,8 +164,8 @@ $(BUILD)/tests/unit/%.run: $(BUILD)/tests/unit/% always
 check-command check-python check-r check-install: check-%: all
 	$(PYTHON) -m pytest -q tests/$*
 check-command: $(BUILD)/tests/bench/selection
-check-python check-r: python
-check-r check-install: r
+check-command check-python check-r: python
+check-command check-r check-install: r
 
 bench: all python r $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 	BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(CASES)
