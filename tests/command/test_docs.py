@@ -63,7 +63,9 @@ def test_a_page_runs(run, page, tmp_path):
     blocks = blocks_of(page)
     assert {block.language for block in blocks} <= RUNNABLE | SHOWN_ONLY
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    chosen = [b for b in blocks if b.language in RUNNABLE and not (b.needs_checkout or is_quoted(b))]
+    chosen = [
+        b for b in blocks if b.language in RUNNABLE and not (b.needs_checkout or is_quoted(b))
+    ]
     for language, neighbours in itertools.groupby(chosen, lambda block: block.language):
         codes = [block.code for block in neighbours]
         for code in codes if language == "c" else ["\n".join(codes)]:
