@@ -152,7 +152,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/li
 $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libcore.a $(UNBUILT)
 	@$(LINK) $^ $(BUILD)/libcore.a $(LIBS) -o $@
 
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libcore.a
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libcore.a $(UNBUILT)
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 check: check-unit check-command check-python check-r check-install

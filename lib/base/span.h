@@ -64,9 +64,10 @@ static inline bool span_starts_with(span text, const char *prefix)
     return text.size >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
 }
 
+/* An empty span may be NULL, to which C11 lets nothing be added, not even 0. */
 static inline span span_skip(span text, size_t count)
 {
-    return (span){text.bytes + count, text.size - count};
+    return (span){count ? text.bytes + count : text.bytes, text.size - count};
 }
 
 static inline span span_trim(span text)

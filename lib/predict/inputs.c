@@ -95,7 +95,7 @@ span spelling_key(char key[KEY_SIZE], span text)
 
 bool key_among(span key, const char *keys)
 {
-    for (const char *at = keys; at && key.size; at += at != NULL) {
+    for (const char *at = keys; at && key.size; at = at ? at + 1 : NULL) {
         size_t same = 0;
         while (same < key.size && at[same] == key.bytes[same])
             same++;

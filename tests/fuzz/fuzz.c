@@ -22,7 +22,7 @@ static void write_seed(const char *corpus, size_t choice)
     FILE *seed = fopen(path, "wb");
     if (!seed)
         return;
-    buffer contents = exercise_contents(choices[choice].chosen, true);
+    buffer contents = unwrap(choices[choice].chosen->wrapped, span_in(&choices[choice].original));
     fputc((int)choice, seed);
     fwrite(contents.bytes, 1, contents.size, seed);
     fclose(seed);
@@ -39,7 +39,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments)
         if (!EXERCISES[i].target || strcmp(EXERCISES[i].target, target) != 0)
             continue;
         choices[choice_count].chosen = &EXERCISES[i];
-        choices[choice_count].original = exercise_contents(&EXERCISES[i], false);
+        choices[choice_count].original = fixture_read(EXERCISES[i].file);
         write_seed((*arguments)[*count - 1], choice_count++);
     }
     if (choice_count == 0)
@@ -54,10 +54,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     const exercise *chosen = choices[bytes[0] % choice_count].chosen;
     const buffer *original = &choices[bytes[0] % choice_count].original;
     cairs_error error = {0};
-    exercise_damage(chosen, (span){(const char *)bytes + 1, size - 1}, true);
-    int status = exercise_run(chosen, "1", NULL, &error);
+    buffer damaged =
+        wrap(chosen->wrapped, (span){(const char *)bytes + 1, size - 1}, span_in(original));
+    fixture_write(chosen->file, &damaged);
+    buffer_release(&damaged);
+    int status = exercise_run(chosen->call, "1", NULL, &error);
     if (status != CAIRS_OK && (error.code != status || !error.message[0]))
         abort();
-    exercise_damage(chosen, (span){original->bytes, original->size}, false);
+    fixture_write(chosen->file, original);
     return 0;
 }

@@ -8,27 +8,34 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define FIXTURES "tests/fixtures/small"
 #define SCORE "score weights=weights.txt min-coverage=0 "
 #define VALIDATE "validate table=cohort.tsv time=years horizon=10 risk=old risk=new by=sex "
+#define RISK "risk model=cad.model table=clinic.csv "
 
 const exercise EXERCISES[] = {
     {"vcf", "people.vcf", SCORE "people.vcf match-report=true explain=SIM002"},
     {"vcf", "person.g.vcf", SCORE "person.g.vcf fasta=genome.fa"},
+    {"vcf", "wide.vcf", SCORE "wide.vcf"},
+    {"vcf", "wide.vcf", SCORE "wide.vcf kernel=portable genotype-field=GT"},
     {"vcf", "people.vcf.gz", SCORE "people.vcf.gz"},
+    {"vcf", "people.vcf.gz", SCORE "people.vcf.gz min-call-quality=20", WRAPPED_IN_BGZF},
     {"vcf", "gzip.vcf.gz", SCORE "gzip.vcf.gz"},
-    {"bcf", "people.bcf", SCORE "people.bcf", WRAPPED_IN_BGZF},
-    {"bed", "hard.bed", SCORE "hard.bed"},
-    {"bed", "hard.bim", SCORE "hard.bed"},
-    {"bed", "hard.fam", SCORE "hard.bed keep=keep.txt"},
-    {"pgen", "several.pgen", SCORE "several.pgen"},
-    {"pgen", "dosed.pgen", SCORE "dosed.pgen"},
-    {"pgen", "several.pvar", SCORE "several.pgen"},
-    {"pgen", "several.psam", SCORE "several.pgen"},
-    {"pgen", "dosed.pvar.zst", SCORE "dosed.pgen"},
+    {"bcf", "people.bcf", SCORE "people.bcf min-call-quality=20", WRAPPED_IN_BGZF},
+    {"bcf", "wide.bcf", SCORE "wide.bcf", WRAPPED_IN_BGZF},
+    {"plink", "hard.bed", SCORE "hard.bed"},
+    {"plink", "hard.bim", SCORE "hard.bed"},
+    {"plink", "hard.fam", SCORE "hard.bed keep=keep.txt"},
+    {"plink", "several.pgen", SCORE "several.pgen"},
+    {"plink", "dosed.pgen", SCORE "dosed.pgen"},
+    {"plink", "wide.pgen", SCORE "wide.pgen"},
+    {"plink", "wide.pgen", SCORE "wide.pgen kernel=portable remove=keep.txt"},
+    {"plink", "several.pvar", SCORE "several.pgen"},
+    {"plink", "several.psam", SCORE "several.pgen"},
+    {"plink", "dosed.pvar.zst", SCORE "dosed.pgen"},
     {"bgen", "plain.bgen", SCORE "plain.bgen min-imputation-quality=0.1"},
+    {"bgen", "wide.bgen", SCORE "wide.bgen"},
     {"bgen", "old.bgen", SCORE "old.bgen"},
     {"bgen", "zlib.bgen", SCORE "zlib.bgen"},
     {"bgen", "zstd.bgen", SCORE "zstd.bgen"},
@@ -43,46 +50,43 @@ const exercise EXERCISES[] = {
     {"scoring", "weights.csv", SCORE "weights=weights.csv hard.bed match-report=true"},
     {"scoring", "frequencies.txt", SCORE "hard.bed frequencies=frequencies.txt"},
     {"scoring", "keep.txt", SCORE "people.vcf remove=keep.txt"},
-    {"chain", "lift.chain", SCORE "hard.bed liftover=lift.chain"},
-    {"chain", "genome.fa.fai", SCORE "person.g.vcf fasta=genome.fa"},
-    {"table", "patients.csv", "risk model=cad.json table=patients.csv"},
+    {"genome", "lift.chain", SCORE "hard.bed liftover=lift.chain"},
+    {"genome", "genome.fa", SCORE "person.g.vcf fasta=genome.fa"},
+    {"genome", "genome.fa.fai", SCORE "person.g.vcf fasta=genome.fa"},
+    {"genome", "genome.fa.gz", SCORE "person.g.vcf fasta=genome.fa.gz", WRAPPED_IN_BGZF},
+    {"genome", "genome.fa.gz.gzi", SCORE "person.g.vcf fasta=genome.fa.gz"},
+    {"table", "patients.csv", "risk model=cad.json table=patients.csv format=json"},
+    {"table", "spreadsheet.txt", "risk model=crc.json table=spreadsheet.txt format=csv"},
     {"table", "cohort.tsv", VALIDATE "bootstrap=3 score=z covariate=sex"},
-    {"model", "cad.model", "risk model=cad.model table=clinic.csv people.vcf", WRAPPED_IN_CHECKSUM},
-    {"model", "cad.json", "risk model=cad.json table=patients.csv"},
-    {"model", "crc.json", "risk model=crc.json table=patients.csv"},
-    {"model", "crc_rates.tsv", "risk model=crc.json table=patients.csv"},
-    {"model", "cad_weights.tsv", "pack model=whole.json"},
-    {"model", "cad_groups.tsv", "check model=cad.json"},
-    {"model", "panel_sites.tsv", "ancestry model=whole.json people.vcf"},
-    {"model", "panel_points.tsv", "check model=whole.json"},
-    {"piece", "people.piece", SCORE "people.piece match-report=true", WRAPPED_IN_CHECKSUM},
-    {NULL, "people.vcf", SCORE "people.vcf piece=1/2 save-piece=saved"},
-    {NULL, "people.vcf", SCORE "people.vcf consumer.txt"},
-    {NULL, "cad.model", "sites model=cad.model"},
-    {NULL, "cad.model", "describe model=cad.model"},
+    {"manifest", "cad.json", "risk model=cad.json table=patients.csv"},
+    {"manifest", "crc.json", "risk model=crc.json table=patients.csv"},
+    {"manifest", "crc_rates.tsv", "risk model=crc.json table=patients.csv"},
+    {"manifest", "cad_groups.tsv", "check model=cad.json"},
+    {"manifest", "cad_weights.tsv", "describe model=whole.json"},
+    {"manifest", "panel_sites.tsv", "ancestry model=whole.json clinic.vcf"},
+    {"manifest", "panel_points.tsv", "check model=whole.json"},
+    {"stored", "cad.model", RISK "clinic.vcf", WRAPPED_AS_EDITS},
+    {"stored", "cad.model", "check model=cad.model", WRAPPED_AS_EDITS},
+    {"stored", "cad.model", "sites model=cad.model", WRAPPED_AS_EDITS},
+    {"stored", "people.piece", SCORE "people.piece match-report=true", WRAPPED_AS_EDITS},
+    {"stored", "stored.csv", "risk model=cad.model table=stored.csv", WRAPPED_WITH_VALUE},
+    {NULL, NULL, SCORE "people.vcf piece=1/2 save-piece=saved"},
+    {NULL, NULL, SCORE "people.vcf consumer.txt"},
+    {NULL, NULL, "pack model=crc.json output=saved"},
 };
 
 const size_t EXERCISE_COUNT = COUNT_OF(EXERCISES);
 
 /* ---- Files ---- */
 
-static buffer read_file(const char *path, bool inflated)
+buffer fixture_read(const char *path)
 {
     buffer contents = {0};
     source *raw = NULL;
-    stream *input = NULL;
-    size_t got = 0;
-    bool fine = source_open(&raw, path, NULL) == CAIRS_OK;
-    if (fine && inflated)
-        fine = stream_open(&input, raw, NULL) == CAIRS_OK &&
-               stream_read_all(input, &contents, LONGEST_LINE, NULL) == CAIRS_OK;
-    else if (fine)
-        fine = buffer_reserve(&contents, raw->size) &&
-               source_read(raw, contents.bytes, raw->size, &got, NULL) == CAIRS_OK;
-    if (!fine)
+    if (source_open(&raw, path, NULL) != CAIRS_OK || !buffer_reserve(&contents, raw->size) ||
+        source_read(raw, contents.bytes, raw->size, &contents.size, NULL) != CAIRS_OK)
         abort();
-    contents.size += got;
-    stream_close(input);
+    contents.bytes[contents.size] = '\0';
     source_close(raw);
     return contents;
 }
@@ -98,6 +102,38 @@ static void write_file(const char *path, span contents, size_t size)
         abort();
 }
 
+void fixture_write(const char *path, const buffer *contents)
+{
+    write_file(path, span_in(contents), contents->size);
+}
+
+void fixture_cut(const char *path, size_t size)
+{
+    write_file(path, span_of(""), size);
+}
+
+/* The first patient, with the stored genetic value of their genotypes. */
+static bool write_stored_patient(void)
+{
+    buffer risks = {0};
+    buffer stored = {0};
+    buffer patients = fixture_read("clinic.csv");
+    bool made = exercise_run(RISK "clinic.vcf store-genetics=true", "1", &risks, NULL) == CAIRS_OK;
+    const char *value = made ? strstr(risks.bytes, "cairs1.") : NULL;
+    span rows = span_in(&patients);
+    span header = span_cut_line(&rows);
+    span first = span_cut_line(&rows);
+    if (value) {
+        buffer_printf(&stored, "%.*s,genetics\n%.*s,%.*s\n", (int)header.size, header.bytes,
+                      (int)first.size, first.bytes, (int)strcspn(value, "\t\n"), value);
+        fixture_write("stored.csv", &stored);
+    }
+    buffer_release(&risks);
+    buffer_release(&stored);
+    buffer_release(&patients);
+    return value != NULL;
+}
+
 bool exercises_enter(const char *folder)
 {
     DIR *fixtures = opendir(FIXTURES);
@@ -108,96 +144,27 @@ bool exercises_enter(const char *folder)
         if (entry->d_name[0] == '.' || entry->d_name[0] == '_')
             continue;
         snprintf(path, sizeof path, FIXTURES "/%s", entry->d_name);
-        buffer contents = read_file(path, false);
+        buffer contents = fixture_read(path);
         snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
-        write_file(path, (span){contents.bytes, contents.size}, contents.size);
+        fixture_write(path, &contents);
         buffer_release(&contents);
     }
     closedir(fixtures);
-    return chdir(folder) == 0;
-}
-
-buffer exercise_contents(const exercise *chosen, bool unwrap)
-{
-    return read_file(chosen->file, unwrap && chosen->wrapped == WRAPPED_IN_BGZF);
-}
-
-/* Small stored blocks, so that records straddle them, and then the end marker. */
-static void wrap_in_bgzf(buffer *wrapped, span contents)
-{
-    while (contents.size) {
-        uint16_t size = (uint16_t)(contents.size < 300 ? contents.size : 300);
-        const uint16_t block_size = (uint16_t)(size + 30);
-        const uint16_t lengths[] = {size, (uint16_t)~size};
-        const uint32_t trailer[] = {(uint32_t)crc32(0, (const Bytef *)contents.bytes, size), size};
-        buffer_append(wrapped, "\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0", 16);
-        buffer_append(wrapped, &block_size, sizeof block_size);
-        buffer_append(wrapped, "\1", 1);
-        buffer_append(wrapped, lengths, sizeof lengths);
-        buffer_append(wrapped, contents.bytes, size);
-        buffer_append(wrapped, trailer, sizeof trailer);
-        contents = span_skip(contents, size);
-    }
-    buffer_append(wrapped,
-                  "\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0", 28);
-}
-
-static uint64_t digest(uint64_t so_far, const void *bytes, size_t size)
-{
-    return (uint64_t)crc32(so_far >> 32, bytes, (uInt)size) << 32 |
-           adler32(so_far & UINT32_MAX, bytes, (uInt)size);
-}
-
-/* By the layout that lib/io/archive.c documents, for sections under a MiB. */
-static void mend_checksum(buffer *file)
-{
-    uint64_t directory_size;
-    if (file->size < 64)
-        return;
-    memcpy(&directory_size, file->bytes + 24, sizeof directory_size);
-    if (directory_size > file->size - 64)
-        return;
-    uint64_t checksum = digest(digest(1, file->bytes + 8, 16), file->bytes + 64, directory_size);
-    size_t offset = 64 + (directory_size + 63) / 64 * 64;
-    for (span rest = {file->bytes + 64, directory_size}; rest.size > 8;) {
-        uint64_t size;
-        memcpy(&size, rest.bytes, sizeof size);
-        if (offset > file->size || size > file->size - offset)
-            return;
-        uint64_t part = digest(1, file->bytes + offset, size);
-        checksum = size ? digest(checksum, &part, sizeof part) : checksum;
-        offset += (size + 63) / 64 * 64;
-        rest = span_skip(rest, sizeof size);
-        span_cut(&rest, '\0');
-    }
-    memcpy(file->bytes + 40, &checksum, sizeof checksum);
-}
-
-void exercise_damage(const exercise *chosen, span contents, bool wrap)
-{
-    buffer wrapped = {0};
-    if (wrap && chosen->wrapped == WRAPPED_IN_BGZF)
-        wrap_in_bgzf(&wrapped, contents);
-    else
-        buffer_append(&wrapped, contents.bytes, contents.size);
-    if (wrap && chosen->wrapped == WRAPPED_IN_CHECKSUM)
-        mend_checksum(&wrapped);
-    write_file(chosen->file, (span){wrapped.bytes, wrapped.size}, wrapped.size);
-    buffer_release(&wrapped);
-}
-
-void exercise_cut(const exercise *chosen, size_t size)
-{
-    write_file(chosen->file, span_of(""), size);
+    return chdir(folder) == 0 &&
+           exercise_run("pack model=whole.json output=cad.model", "1", NULL, NULL) == CAIRS_OK &&
+           exercise_run(SCORE "people.vcf piece=1/1 save-piece=people.piece", "1", NULL, NULL) ==
+               CAIRS_OK &&
+           write_stored_patient();
 }
 
 /* ---- Calls ---- */
 
 typedef struct handles {
-    cairs_options *options;
+    cairs_options *options, *writing;
     cairs_genotypes *genotypes;
     cairs_model *model, *made;
     cairs_table *table, *result;
+    char output[128];
 } handles;
 
 static int take_word(handles *held, char *word, cairs_error *error)
@@ -213,7 +180,11 @@ static int take_word(handles *held, char *word, cairs_error *error)
         return cairs_model_open(&held->model, value, error);
     if (strcmp(word, "table") == 0)
         return cairs_table_read(&held->table, value, NULL, error);
-    return cairs_options_set(held->options, word, value, error);
+    if (strcmp(word, "output") != 0)
+        return cairs_options_set(strcmp(word, "format") ? held->options : held->writing, word,
+                                 value, error);
+    snprintf(held->output, sizeof held->output, "%s", value);
+    return CAIRS_OK;
 }
 
 static int make_call(handles *held, span name, cairs_error *error)
@@ -232,15 +203,25 @@ static int make_call(handles *held, span name, cairs_error *error)
     if (span_is(name, "check"))
         return cairs_model_check(result, held->model, error);
     if (span_is(name, "pack"))
-        TRY(cairs_model_pack(held->model, "packed", error));
+        TRY(cairs_model_pack(held->model, held->output, error));
+    if (span_is(name, "unpack"))
+        TRY(cairs_model_unpack(held->model, held->output, error));
+    *held->output = '\0';
     return cairs_model_describe(result, held->model, error);
 }
 
-static int run(handles *held, const exercise *chosen, const char *threads, cairs_error *error)
+static int collect(void *output, const char *bytes, size_t size)
 {
-    span words = span_of(chosen->call);
+    if (output)
+        buffer_append(output, bytes, size);
+    return 0;
+}
+
+static int run(handles *held, span words, const char *threads, buffer *output, cairs_error *error)
+{
     span name = span_cut(&words, ' ');
     TRY(cairs_options_new(&held->options, error));
+    TRY(cairs_options_new(&held->writing, error));
     TRY(cairs_options_set(held->options, "threads", threads, error));
     while (words.size) {
         char word[128];
@@ -248,22 +229,27 @@ static int run(handles *held, const exercise *chosen, const char *threads, cairs
         snprintf(word, sizeof word, "%.*s", (int)next.size, next.bytes);
         TRY(take_word(held, word, error));
     }
-    return make_call(held, name, error);
+    TRY(make_call(held, name, error));
+    if (*held->output)
+        TRY(cairs_table_write(held->result, held->output, held->writing, error));
+    TRY(cairs_table_stream(held->result, collect, output, held->writing, error));
+    const char *text;
+    for (size_t i = 0; (text = cairs_table_attachment_name(held->result, i)); i++)
+        TRY(cairs_table_stream(cairs_table_attachment(held->result, text), collect, output,
+                               held->writing, error));
+    return output && output->failed ? FAIL_MEMORY(error) : CAIRS_OK;
 }
 
-int exercise_run(const exercise *chosen, const char *threads, buffer *output, cairs_error *error)
+int exercise_run(const char *call, const char *threads, buffer *output, cairs_error *error)
 {
     handles held = {0};
-    buffer discarded = {0};
-    int status = run(&held, chosen, threads, error);
-    if (status == CAIRS_OK)
-        status = table_append_tsv(output ? output : &discarded, held.result, error);
-    buffer_release(&discarded);
+    int status = run(&held, span_of(call), threads, output, error);
     cairs_table_free(held.result);
     cairs_table_free(held.table);
     cairs_model_free(held.model);
     cairs_model_free(held.made);
     cairs_genotypes_free(held.genotypes);
     cairs_options_free(held.options);
+    cairs_options_free(held.writing);
     return status;
 }

@@ -61,7 +61,7 @@ static buffer start(const exercise *chosen)
     buffer sound = {0};
     ck_assert_int_eq(mkdir(scratch_path("small"), 0700), 0);
     ck_assert(exercises_enter(scratch_path("small")));
-    assert_ok(exercise_run(chosen, "1", &sound, &error));
+    assert_ok(exercise_run(chosen->call, "1", &sound, &error));
     return sound;
 }
 
@@ -79,7 +79,7 @@ static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const c
     for (long turn = 0, fired = true; fired; turn++) {
         buffer output = {0};
         *left = turn;
-        int status = exercise_run(chosen, threads, &output, &error);
+        int status = exercise_run(chosen->call, threads, &output, &error);
         fired = atomic_exchange(left, -1) < 0;
         if (status == CAIRS_OK ? !same_text(&output, &sound)
                                : !fired || status != CAIRS_ERROR_MEMORY)
@@ -113,12 +113,12 @@ START_TEST(each_file_is_cut_at_every_length)
 {
     const exercise *chosen = &EXERCISES[_i];
     buffer sound = start(chosen);
-    buffer contents = exercise_contents(chosen, false);
+    buffer contents = fixture_read(chosen->file);
     int descriptor = lowest_free_descriptor();
-    for (size_t size = contents.size; chosen->target && size-- > 0;) {
+    for (size_t size = contents.size; size-- > 0;) {
         buffer output = {0};
-        exercise_cut(chosen, size);
-        int status = exercise_run(chosen, "1", &output, &error);
+        fixture_cut(chosen->file, size);
+        int status = exercise_run(chosen->call, "1", &output, &error);
         if (status == CAIRS_OK ? !same_text(&output, &sound) && !can_be_cut_unseen(&contents)
                                : status != CAIRS_ERROR_FORMAT && status != CAIRS_ERROR_DATA &&
                                      status != CAIRS_ERROR_ARGUMENT)
@@ -136,10 +136,14 @@ START_TEST(a_file_that_is_wrapped_again_gives_the_same_result)
 {
     const exercise *chosen = &EXERCISES[_i];
     buffer sound = start(chosen);
-    buffer contents = exercise_contents(chosen, true);
+    buffer contents = fixture_read(chosen->file);
+    buffer bytes = unwrap(chosen->wrapped, span_in(&contents));
+    buffer wrapped = wrap(chosen->wrapped, span_in(&bytes), span_in(&contents));
     buffer output = {0};
-    exercise_damage(chosen, (span){contents.bytes, contents.size}, true);
-    assert_ok(exercise_run(chosen, "1", &output, &error));
+    fixture_write(chosen->file, &wrapped);
+    buffer_release(&wrapped);
+    buffer_release(&bytes);
+    assert_ok(exercise_run(chosen->call, "1", &output, &error));
     ck_assert_str_eq(output.bytes, sound.bytes);
     buffer_release(&output);
     buffer_release(&contents);
@@ -150,9 +154,12 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_allocation_fails_in_turn, 0, (int)EXERCISE_COUNT);
     tcase_add_loop_test(tests, each_thread_fails_to_start_in_turn, 0, (int)EXERCISE_COUNT);
-    tcase_add_loop_test(tests, each_file_is_cut_at_every_length, 0, (int)EXERCISE_COUNT);
-    for (int i = 0; i < (int)EXERCISE_COUNT; i++)
+    for (int i = 0; i < (int)EXERCISE_COUNT; i++) {
+        const char *file = EXERCISES[i].file;
+        if (file && (i == 0 || strcmp(file, EXERCISES[i - 1].file) != 0))
+            tcase_add_loop_test(tests, each_file_is_cut_at_every_length, i, i + 1);
         if (EXERCISES[i].wrapped)
             tcase_add_loop_test(tests, a_file_that_is_wrapped_again_gives_the_same_result, i,
                                 i + 1);
+    }
 }
