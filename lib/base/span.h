@@ -67,7 +67,7 @@ static inline bool span_starts_with(span text, const char *prefix)
 /* An empty span may be NULL, to which C11 lets nothing be added, not even 0. */
 static inline span span_skip(span text, size_t count)
 {
-    return (span){count ? text.bytes + count : text.bytes, text.size - count};
+    return (span){text.bytes ? text.bytes + count : NULL, text.size - count};
 }
 
 static inline span span_trim(span text)
