@@ -268,7 +268,7 @@ int log_rank(double *statistic, size_t *degrees, const follow_up *people, const 
     double total = 0;
     double events = 0;
     for (size_t i = people->count; i-- > 0;) {
-        if (labels[i] >= 0) {
+        if ((size_t)labels[i] < groups) {
             at_risk[labels[i]]++;
             total++;
             excess[labels[i]] += is_case(people, i, horizon);
@@ -279,6 +279,11 @@ int log_rank(double *statistic, size_t *degrees, const follow_up *people, const 
             events = 0;
         }
     }
+    /* One group is redundant. Rounding would hide that if it were left to a small one. */
+    size_t largest = 0;
+    for (size_t j = 1; j < groups; j++)
+        largest = variance[j * (groups + 1)] > variance[largest * (groups + 1)] ? j : largest;
+    variance[largest * (groups + 1)] = 0;
     *degrees = cholesky_factor(variance, groups);
     memcpy(at_risk, excess, groups * sizeof *excess);
     cholesky_solve(variance, groups, at_risk);

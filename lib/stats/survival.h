@@ -79,8 +79,8 @@ void censoring_add_influence(double *influence, const follow_up *people, double 
 
 double influence_error(const double *influence, size_t count);
 
-/* The log-rank (Mantel-Cox) chi-square for the outcome by the horizon. `labels` are below `groups`,
- * or negative to leave a person out. */
+/* The log-rank (Mantel-Cox) chi-square for the outcome by the horizon. People whose label is not
+ * below `groups` are left out. */
 int log_rank(double *statistic, size_t *degrees, const follow_up *people, const int32_t *labels,
              size_t groups, double horizon, cairs_error *error);
 

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { SCORE_STRATA = 7, PERCENTILES = 100 };
+enum { SCORE_STRATA = 7, PERCENTILES = 100, ENOUGH_EVENTS = 10 };
 
 /* The papers' limits use 1.96 itself, not the normal quantile that it rounds. */
 static figure calibration_ratio(double ratio, double log_error)
@@ -82,8 +82,15 @@ static int record_line(const group *set, const marker *risks, cairs_error *error
     return CAIRS_OK;
 }
 
-/* Groups are cut at the quantiles, as iCARE does. Nothing was fitted, so each has a degree. */
-static int test_fit(figure *out, const group *set, const marker *risks, size_t bins,
+/* How many times censoring widens the variance of an observed risk. */
+static double censoring_effect(figure observed, size_t count)
+{
+    return pow(observed.error, 2) * (double)count / (observed.estimate * (1 - observed.estimate));
+}
+
+/* Bins are cut at the quantiles, as iCARE does. Nothing was fitted, so each has a degree. The first
+ * test takes a bin's variance at its predicted risk, and the second at its observed risk. */
+static int test_fit(figure tests[2], const group *set, const marker *risks, size_t bins,
                     cairs_error *error)
 {
     size_t count = set->people.count;
@@ -97,19 +104,30 @@ static int test_fit(figure *out, const group *set, const marker *risks, size_t b
     }
     follow_up *parts = NULL;
     int status = follow_up_split(&parts, &set->people, set->labels, bins, error);
-    double statistic = 0;
+    double common_effect = censoring_effect(observed_risk(set, &set->people), count);
+    double statistics[2] = {0};
     size_t degrees = 0;
     for (size_t bin = 0; status == CAIRS_OK && bin < bins; bin++) {
-        if (parts[bin].count == 0)
+        size_t size = parts[bin].count;
+        if (size == 0)
             continue;
         figure observed = observed_risk(set, &parts[bin]);
-        statistic +=
-            pow((observed.estimate - sums[bin] / (double)parts[bin].count) / observed.error, 2);
+        double predicted = sums[bin] / (double)size;
+        double miss = pow(observed.estimate - predicted, 2);
+        bool has_events = tally_of(&parts[bin], set->plan->horizon).cases >= ENOUGH_EVENTS;
+        double effect = has_events && observed.estimate < 1 - 1e-9
+                            ? censoring_effect(observed, size)
+                            : common_effect;
+        statistics[0] += miss * (double)size / (effect * predicted * (1 - predicted));
+        statistics[1] += miss / pow(observed.error, 2);
         degrees++;
     }
-    *out = isfinite(statistic)
-               ? figure_chi_square(statistic, degrees)
-               : figure_missing("a bin has no events or too little follow-up; try fewer bins");
+    static const char *const FAULTS[2] = {
+        "a bin has too little follow-up, or predicts exactly 0 or 1; try fewer bins",
+        "a bin has too little follow-up, or no events; try fewer bins"};
+    for (size_t k = 0; k < 2; k++)
+        tests[k] = isfinite(statistics[k]) ? figure_chi_square(statistics[k], degrees)
+                                           : figure_missing(FAULTS[k]);
     follow_up_free_parts(parts, bins);
     return status;
 }
@@ -181,14 +199,20 @@ int analyse_calibration(group *set, cairs_error *error)
         marker *risks = &set->markers[i];
         record_level(set, risks);
         TRY(record_line(set, risks, error));
-        figure test = figure_missing(set->case_fault);
+        figure tests[2] = {figure_missing(set->case_fault), figure_missing(set->case_fault)};
         if (!set->case_fault)
-            TRY(test_fit(&test, set, risks, bins, error));
+            TRY(test_fit(tests, set, risks, bins, error));
         record(set,
-               (subject){risks->name, "calibration_chi_square",
+               (subject){
+                   risks->name, "calibration_chi_square",
+                   by_design(set, "Hosmer-Lemeshow on Aalen-Johansen risks, allowing for censoring",
+                             "Hosmer-Lemeshow")},
+               tests[0]);
+        record(set,
+               (subject){risks->name, "calibration_wald",
                          by_design(set, "Greenwood-Nam-D'Agostino on Aalen-Johansen risks",
-                                   "Hosmer-Lemeshow with observed variances")},
-               test);
+                                   "Hosmer-Lemeshow with observed variances, as in iCARE")},
+               tests[1]);
         TRY(record_bins(set, risks, bins, SHEET_CALIBRATION, error));
     }
     for (size_t i = first_stratifier(plan); i < plan->markers.count; i++)

@@ -67,7 +67,7 @@ static int rank_predictor(figure *out, const effect *found, cairs_error *error)
 static int record_likelihood(const effect *found, cairs_error *error)
 {
     double gain = 2 * (found->full.log_likelihood - found->reduced.log_likelihood);
-    record_effect(found, "likelihood_ratio", "chi-square against the covariates alone",
+    record_effect(found, "likelihood_ratio", "against the covariates alone",
                   figure_chi_square(gain < 0 ? 0 : gain, 1));
     if (found->data.covariates == 0)
         return CAIRS_OK;
@@ -106,8 +106,9 @@ static int find_explained(double shares[3], const effect *found, const regressio
 {
     const frame *data = &found->data;
     const study *plan = data->set->plan;
-    double count = (double)data->rows;
-    double cases = mean_of(data->response, NULL, data->rows);
+    double count =
+        (double)data->rows * (data->weights ? mean_of(data->weights, NULL, data->rows) : 1);
+    double cases = mean_of(data->response, data->weights, data->rows);
     double empty = cases * log(cases) + (1 - cases) * log1p(-cases);
     shares[0] = expm1(2 * (empty - fit->log_likelihood / count)) / expm1(2 * empty);
     predict(found, fit);
@@ -119,10 +120,12 @@ static int find_explained(double shares[3], const effect *found, const regressio
     if (isnan(prevalence))
         return CAIRS_OK;
     design x = {data->rows, fit->count - 1, data->columns};
-    TRY(least_squares(found->numbers, found->predictor, NULL, &x, data->response, NULL,
+    TRY(least_squares(found->numbers, found->predictor, NULL, &x, data->response, data->weights,
                       plan->work->cpu, error));
-    double left = dot_product(found->predictor, found->predictor, data->rows, plan->work->cpu);
-    shares[2] = to_liability(1 - left / (count * cases * (1 - cases)), cases, prevalence);
+    for (size_t i = 0; i < data->rows; i++)
+        found->predictor[i] *= found->predictor[i];
+    double left = mean_of(found->predictor, data->weights, data->rows);
+    shares[2] = to_liability(1 - left / (cases * (1 - cases)), cases, prevalence);
     return CAIRS_OK;
 }
 
@@ -165,15 +168,33 @@ static int fit_score(effect *found, const marker *score, cairs_error *error)
     }
     found->numbers[count] = 0;
     data->start = is_finite ? found->numbers : NULL;
-    data->schoenfeld = found->numbers + count + 1;
     regression_release(&found->full);
     return frame_fit(&found->full, data, 1, error);
 }
 
-static int record_score(effect *found, const marker *score, cairs_error *error)
+/* Names the first covariate that the fit could not use, if there is one. */
+static void remark_on_covariates(figure *value, const effect *found, char *text, size_t size)
 {
     const frame *data = &found->data;
-    figure value = figure_missing(data->weights ? data->set->case_fault : NULL);
+    for (size_t j = 0; !value->reason && j < data->covariates; j++) {
+        size_t index = j + !data->is_cox;
+        if (!regression_fault(&found->full, index))
+            continue;
+        snprintf(text, size, "covariate %s %s", data->set->plan->covariates.items[j].name,
+                 found->full.infinite[index]
+                     ? "separates the outcomes, so some people add nothing"
+                     : "has a constant or collinear term, which is left out");
+        value->reason = text;
+    }
+}
+
+static int record_score(effect *found, marker *score, cairs_error *error)
+{
+    const frame *data = &found->data;
+    const group *set = data->set;
+    figure value = figure_missing(!marker_may_be_measured(set, score) ? SMALL_CELL
+                                  : data->is_cox                      ? set->follow_up_fault
+                                                                      : set->case_fault);
     if (!value.reason) {
         TRY(fit_score(found, score, error));
         TRY(frame_coefficient(&value, data, &found->full, frame_index(data, 0), error));
@@ -184,30 +205,36 @@ static int record_score(effect *found, const marker *score, cairs_error *error)
         data->is_cox    ? "per SD in the group; Cox over all follow-up, with Efron ties"
         : data->weights ? "per SD in the group; logistic at the horizon, with censoring weights"
                         : "per SD in the group; logistic";
-    record_effect(found, data->is_cox ? "hazard_ratio" : "odds_ratio", estimator,
-                  figure_exponential(value));
-    if (data->weights)
-        return CAIRS_OK;
-    TRY(record_likelihood(found, error));
+    char remark[384];
+    value = figure_exponential(value);
+    remark_on_covariates(&value, found, remark, sizeof remark);
+    record_effect(found, data->is_cox ? "hazard_ratio" : "odds_ratio", estimator, value);
+    /* A weighted likelihood gives no test. */
+    if (!data->weights)
+        TRY(record_likelihood(found, error));
     if (!data->is_cox)
         return record_explained(found, error);
     record_schoenfeld(found);
     return CAIRS_OK;
 }
 
-static int analyse_effects(const group *set, bool is_cox, cairs_error *error)
+static int analyse_effects(group *set, bool is_cox, cairs_error *error)
 {
     const study *plan = set->plan;
     if (plan->markers.count == plan->risk_count)
         return CAIRS_OK;
+    if (plan->min_cell > 1)
+        TRY(group_rank(set, error));
     effect found = {0};
     found.predictor = array_new(set->people.count, sizeof *found.predictor);
     found.numbers = array_new(2 * (plan->covariates.count + 2), sizeof *found.numbers);
     frame_request request = {is_cox, .is_adjusted = true, .extras = 1};
     int status = found.predictor && found.numbers ? frame_new(&found.data, set, request, error)
                                                   : FAIL_MEMORY(error);
-    if (status == CAIRS_OK)
+    if (status == CAIRS_OK) {
         status = frame_fit(&found.reduced, &found.data, 0, error);
+        found.data.schoenfeld = found.numbers + plan->covariates.count + 2;
+    }
     for (size_t i = plan->risk_count; status == CAIRS_OK && i < plan->markers.count; i++)
         status = record_score(&found, &set->markers[i], error);
     regression_release(&found.reduced);
@@ -232,7 +259,7 @@ int analyse_odds(group *set, cairs_error *error)
 
 static const struct {
     const char *name;
-    bool is_ratio;
+    bool is_ratio; /* pooled as a logarithm; the others are as log odds */
 } POOLED[] = {{"hazard_ratio", true},
               {"odds_ratio", true},
               {"expected_over_observed", true},
@@ -243,22 +270,21 @@ static const struct {
 static void record_pooled(findings *found, scope whom, const char *model, size_t which,
                           const double *estimates, const double *errors, size_t count)
 {
-    static const char *const PARTS[4][2] = {{"fixed", "inverse-variance mean of the levels"},
-                                            {"random", "DerSimonian-Laird mean of the levels"},
+    static const char *const PARTS[4][2] = {{"fixed", "inverse-variance mean"},
+                                            {"random", "DerSimonian-Laird mean"},
                                             {"heterogeneity", "Cochran's Q"},
                                             {"i2", "Higgins and Thompson"}};
     pooled all = count > 1 ? pool_estimates(estimates, errors, count) : (pooled){0};
-    bool is_ratio = POOLED[which].is_ratio;
-    figure values[4] = {is_ratio ? figure_ratio(all.fixed, all.fixed_error)
-                                 : figure_normal(all.fixed, all.fixed_error, NAN),
-                        is_ratio ? figure_ratio(all.random, all.random_error)
-                                 : figure_normal(all.random, all.random_error, NAN),
+    figure (*restore)(double, double) = POOLED[which].is_ratio ? figure_ratio : figure_share;
+    figure values[4] = {restore(all.fixed, all.fixed_error), restore(all.random, all.random_error),
                         figure_chi_square(all.heterogeneity, count > 1 ? count - 1 : 0),
                         figure_of(all.inconsistency)};
     for (size_t part = 0; part < 4; part++) {
         char name[64];
+        char estimator[64];
+        snprintf(estimator, sizeof estimator, "%s, over %zu levels", PARTS[part][1], count);
         snprintf(name, sizeof name, "%s_%s", POOLED[which].name, PARTS[part][0]);
-        findings_add(found, whom, (subject){model, name, PARTS[part][1]},
+        findings_add(found, whom, (subject){model, name, estimator},
                      count > 1 ? values[part] : figure_missing("fewer than two levels have one"));
     }
 }
@@ -274,9 +300,11 @@ static void pool_statistic(findings *found, size_t first, size_t end, scope whom
             item->text[TEXT_STATISTIC] != lead.text[TEXT_STATISTIC] ||
             !(item->value.error > 0 && item->value.estimate > 0) || count == MOST_LEVELS)
             continue;
-        estimates[count] =
-            POOLED[which].is_ratio ? log(item->value.estimate) : item->value.estimate;
-        errors[count++] = item->value.error;
+        bool is_ratio = POOLED[which].is_ratio;
+        double estimate = item->value.estimate;
+        estimates[count] = is_ratio ? log(estimate) : logit(estimate);
+        errors[count] = item->value.error / (is_ratio ? 1 : estimate * (1 - estimate));
+        count += isfinite(estimates[count]) != 0;
     }
     char *model = strdup(finding_text(found, &lead, TEXT_MODEL));
     found->failed |= !model;

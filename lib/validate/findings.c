@@ -4,6 +4,7 @@
 #include "stats/distribution.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 const char SMALL_CELL[] = "withheld under min-cell";
@@ -47,7 +48,8 @@ figure figure_missing(const char *reason)
 
 figure figure_normal(double estimate, double error, double null_value)
 {
-    if (!(error > 0 && isfinite(error)))
+    /* A variance of 0 can come out as rounding error. */
+    if (!(error > 1e-13 && isfinite(error)))
         return (figure){estimate, NAN, NAN, NAN, NAN, "no interval: its variance is 0 or unknown"};
     return (figure){estimate, estimate - NORMAL_95 * error, estimate + NORMAL_95 * error,
                     normal_two_sided((estimate - null_value) / error), error};
@@ -64,7 +66,15 @@ figure figure_ratio(double logarithm, double error)
 
 figure figure_chi_square(double statistic, size_t degrees)
 {
-    return (figure){statistic, NAN, NAN, chi_square_tail(statistic, degrees), NAN};
+    return (figure){statistic, NAN, NAN, chi_square_tail(statistic, degrees), NAN, NULL, degrees};
+}
+
+figure figure_share(double log_odds, double error)
+{
+    figure odds = figure_normal(log_odds, error, NAN);
+    double share = inverse_logit(log_odds);
+    return (figure){share, inverse_logit(odds.lower),        inverse_logit(odds.upper),
+                    NAN,   odds.error * share * (1 - share), odds.reason};
 }
 
 figure figure_incidence(incidence point)
@@ -99,7 +109,13 @@ void findings_add(findings *found, scope whom, subject what, figure value)
     if (!isfinite(value.estimate))
         value = figure_missing(
             isnan(value.error) && value.reason ? value.reason : "it is undefined for these people");
-    finding item = {.family = whom.family, .threshold = what.threshold, .value = value};
+    char estimator[160];
+    if (value.degrees) {
+        snprintf(estimator, sizeof estimator, "%s; chi-square on %zu df", what.estimator,
+                 value.degrees);
+        what.estimator = estimator;
+    }
+    finding item = {.family = whom.family, found->section, what.threshold, value};
     const char *texts[TEXT_COUNT] = {whom.name, model_text(found, what), what.statistic,
                                      what.estimator, value.reason};
     for (int which = 0; which < TEXT_COUNT; which++)
@@ -107,6 +123,17 @@ void findings_add(findings *found, scope whom, subject what, figure value)
     found->failed |= !ARRAY_RESERVE(found->items, found->capacity, found->count + 1);
     if (!found->failed)
         found->items[found->count++] = item;
+}
+
+void findings_order(findings *found, size_t first)
+{
+    for (size_t i = first + 1; i < found->count; i++) {
+        finding item = found->items[i];
+        size_t place = i;
+        for (; place > first && found->items[place - 1].section > item.section; place--)
+            found->items[place] = found->items[place - 1];
+        found->items[place] = item;
+    }
 }
 
 void findings_add_row(findings *found, scope whom, sheet which, subject what, const double *numbers,

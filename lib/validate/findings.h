@@ -9,7 +9,8 @@
 typedef struct figure {
     double estimate, lower, upper, p;
     double error;       /* of the logarithm, for a ratio */
-    const char *reason; /* why there is no estimate or no interval */
+    const char *reason; /* why there is no estimate or no interval, or a remark */
+    size_t degrees;     /* of freedom, for a chi-square */
 } figure;
 
 figure figure_of(double estimate);
@@ -17,6 +18,9 @@ figure figure_missing(const char *reason);
 figure figure_normal(double estimate, double error, double null_value);
 figure figure_ratio(double logarithm, double error);
 figure figure_chi_square(double statistic, size_t degrees);
+
+/* A share with an interval on the log odds, whose standard error is `error`. */
+figure figure_share(double log_odds, double error);
 
 /* With an interval on the scale of log(-log(1 - risk)). */
 figure figure_incidence(incidence point);
@@ -55,6 +59,7 @@ enum { TEXT_GROUP, TEXT_MODEL, TEXT_STATISTIC, TEXT_ESTIMATOR, TEXT_REASON, TEXT
 typedef struct finding {
     size_t text[TEXT_COUNT]; /* numbers in `words`, or NOT_FOUND */
     size_t family;
+    int section;
     double threshold;
     figure value;
 } finding;
@@ -63,6 +68,7 @@ typedef struct finding {
 typedef struct findings {
     finding *items;
     size_t count, capacity;
+    int section; /* of those that are added next */
     names words;
     buffer scratch;
     cairs_table *sheets[SHEET_COUNT];
@@ -70,6 +76,9 @@ typedef struct findings {
 } findings;
 
 void findings_add(findings *found, scope whom, subject what, figure value);
+
+/* Puts the findings from `first` on in the order of their sections. */
+void findings_order(findings *found, size_t first);
 
 /* Adds a row to an attachment. `what.statistic` is the row's label; findings.c names the numbers.
  */

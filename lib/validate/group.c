@@ -46,6 +46,8 @@ int group_open(group *out, const study *plan, findings *found, scope whom, const
         out->case_fault = by_design(out, "there are no events by the horizon", NO_EVENTS);
     if (!out->case_fault && out->total.cases == people->count)
         out->case_fault = "everyone has the outcome";
+    size_t events = tally_of(people, INFINITY).cases;
+    out->follow_up_fault = events == 0 ? NO_EVENTS : is_small(plan, events) ? SMALL_CELL : NULL;
     return CAIRS_OK;
 }
 
@@ -102,16 +104,24 @@ void group_finish_influence(const group *set, double *influence)
         influence[i] = (influence[i] - mean) * scale;
 }
 
+bool count_exits(size_t counts[EVENT_KINDS], const study *plan, const follow_up *people)
+{
+    memset(counts, 0, EVENT_KINDS * sizeof *counts);
+    for (size_t i = 0; i < people->count && people->time[i] <= plan->horizon; i++)
+        counts[people->event[i]] += people->event[i] || people->time[i] < plan->horizon;
+    size_t rest = people->count - counts[0] - counts[1] - counts[2];
+    return !is_small(plan, counts[EVENT_CENSORED]) && !is_small(plan, counts[EVENT_COMPETING]) &&
+           !is_small(plan, rest);
+}
+
 bool labels_are_safe(const group *set, size_t count)
 {
     enum { MOST_LABELS = (MOST_THRESHOLDS + 3) * (MOST_THRESHOLDS + 3) };
     if (set->plan->min_cell < 2)
         return true;
     tally counts[MOST_LABELS] = {{0}};
-    for (size_t i = 0; i < set->people.count; i++) {
-        counts[set->labels[i]].people++;
-        counts[set->labels[i]].cases += is_case(&set->people, i, set->plan->horizon);
-    }
+    for (size_t i = 0; i < set->people.count; i++)
+        tally_add(&counts[set->labels[i]], set, i);
     for (size_t label = 0; label < count; label++)
         if (!tally_is_safe(set->plan, counts[label]))
             return false;
@@ -150,6 +160,16 @@ bool marker_may_cut_at(const group *set, marker *values, double threshold)
 {
     return marker_may_cut(set, values,
                           sorted_count_below(values->ranks.sorted, values->ranks.count, threshold));
+}
+
+bool marker_may_be_measured(const group *set, marker *values)
+{
+    const ranking *ranks = &values->ranks;
+    if (!values->cuts || ranks->count == 0)
+        return true;
+    size_t least = sorted_count_through(ranks->sorted, ranks->count, ranks->sorted[0]);
+    return least == ranks->count || ranks->sorted[least] < ranks->sorted[ranks->count - 1] ||
+           marker_may_cut(set, values, least);
 }
 
 int slices_new(slices *out, group *set, marker *values, size_t wanted, cairs_error *error)

@@ -35,8 +35,9 @@ typedef struct group {
     double *known;   /* the censoring weights */
     int32_t *labels; /* room for one a person */
 
-    const char *horizon_fault; /* why nothing can be had at the horizon, or NULL */
-    const char *case_fault;    /* the same, or that there are no cases or no controls */
+    const char *horizon_fault;   /* why nothing can be had at the horizon, or NULL */
+    const char *case_fault;      /* the same, or that there are no cases or no controls */
+    const char *follow_up_fault; /* why nothing can be had over all follow-up */
 } group;
 
 /* Release the group also on failure. */
@@ -58,6 +59,12 @@ static inline const char *by_design(const group *set, const char *timed, const c
     return set->plan->time ? timed : plain;
 }
 
+static inline void tally_add(tally *counts, const group *set, size_t person)
+{
+    counts->people++;
+    counts->cases += is_case(&set->people, person, set->plan->horizon);
+}
+
 /* Completes the influences of a sum that is weighted by `known`. */
 void group_finish_influence(const group *set, double *influence);
 
@@ -75,6 +82,10 @@ static inline bool tally_is_safe(const study *plan, tally counts)
     return !is_small(plan, counts.cases) && !is_small(plan, counts.people - counts.cases);
 }
 
+/* The people who are censored before the horizon, and who have each kind of event by it. Returns
+ * whether these counts, and that of everyone else, may be shown. */
+bool count_exits(size_t counts[EVENT_KINDS], const study *plan, const follow_up *people);
+
 /* Whether every part of the group is safe, by set->labels, which are below `count`. */
 bool labels_are_safe(const group *set, size_t count);
 
@@ -82,6 +93,10 @@ bool labels_are_safe(const group *set, size_t count);
  * between it and each cut that was allowed before, which is all that subtraction could reach. */
 bool marker_may_cut(const group *set, marker *values, size_t rank);
 bool marker_may_cut_at(const group *set, marker *values, double threshold);
+
+/* Any statistic of a marker with two values, such as carrying a variant, tells how many have each.
+ */
+bool marker_may_be_measured(const group *set, marker *values);
 
 /* Attachments could be subtracted across levels, so under min-cell only the whole cohort has
  * them. */

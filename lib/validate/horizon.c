@@ -15,6 +15,11 @@ static const struct {
 /* Wide enough for 3650 days, or for 120.5 months, which avoids ties with whole months. */
 static const double HORIZON_TOLERANCE = 0.005;
 
+static bool is_horizon(const study *plan, int unit, double years)
+{
+    return fabs(plan->horizon / UNITS[unit].in_year - years) <= HORIZON_TOLERANCE * years;
+}
+
 static int check_horizon(const study *plan, double years, const char *what, cairs_table *result,
                          cairs_error *error)
 {
@@ -22,7 +27,7 @@ static int check_horizon(const study *plan, double years, const char *what, cair
         return CAIRS_OK;
     int stated = setting_choice(plan->chosen, "time-unit");
     for (int unit = 0; unit < (int)COUNT_OF(UNITS); unit++) {
-        if (fabs(plan->horizon / UNITS[unit].in_year - years) > HORIZON_TOLERANCE * years)
+        if (!is_horizon(plan, unit, years))
             continue;
         if (stated == unit)
             return CAIRS_OK;
@@ -102,6 +107,13 @@ static int assess_over_time(study *plan, const cairs_model *model, const cairs_t
         return FAIL(error, CAIRS_ERROR_ARGUMENT,
                     "a model's risk up to each person's exit needs the options horizon and "
                     "time-unit");
+    if (setting_count(plan->chosen, "years"))
+        TRY(check_horizon(plan, setting_number(plan->chosen, "years"), model->name, result, error));
+    if (model_has_threshold(model) && setting_count(plan->chosen, "threshold") == 0 &&
+        is_horizon(plan, unit, model->absolute->threshold_years)) {
+        plan->thresholds[0] = model->absolute->threshold;
+        plan->threshold_count = 1;
+    }
     double *years = array_new(plan->rows, sizeof *years);
     if (!years)
         return FAIL_MEMORY(error);

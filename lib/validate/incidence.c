@@ -66,11 +66,14 @@ static void record_curve(const group *set, subject what, const grid *steps, cons
     trace(censoring, steps, people, INCIDENCE_KAPLAN_MEIER);
     trace(competing, steps, people, INCIDENCE_COMPETING);
     bool is_private = set->plan->min_cell > 1;
+    size_t exits[EVENT_KINDS];
+    bool shows_censoring = count_exits(exits, set->plan, people);
     for (size_t step = 0; step <= STEPS && outcome[step].known; step++) {
         double numbers[10] = {steps->times[step], is_private ? NAN : outcome[step].at_risk,
                               outcome[step].events, [9] = is_private ? NAN : competing[step].risk};
         figure_describe(numbers + 3, figure_incidence(outcome[step]));
-        figure_describe(numbers + 6, figure_incidence(censoring[step]));
+        figure_describe(numbers + 6,
+                        shows_censoring ? figure_incidence(censoring[step]) : figure_of(NAN));
         if (steps->shown[step])
             findings_add_row(set->found, set->whom, SHEET_CURVES, what, numbers, NULL);
     }
@@ -117,7 +120,11 @@ static int record_quintiles(group *set, marker *score, cairs_error *error)
                      lround(numbers[2]));
             labels[i] = texts[i];
         }
-        record_curves(set, (subject){score->name}, cut.parts, labels, cut.count);
+        /* A risk's quintiles could be subtracted, time by time, from its band. */
+        const study *plan = set->plan;
+        if (plan->min_cell < 2 || first_stratifier(plan) > 0 || plan->risk_count < 2 ||
+            !plan->wanted[ANALYSIS_SPLIT])
+            record_curves(set, (subject){score->name}, cut.parts, labels, cut.count);
         status =
             record_log_rank(set, (subject){score->name, "quintile_log_rank"}, cut.count, error);
     }

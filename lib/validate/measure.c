@@ -46,9 +46,11 @@ static int add_measure(survey *all, measure item, cairs_error *error)
     *added = item;
     if (!item.kind->takes_all_follow_up)
         added->fault = item.kind == &BRIER_SCORE ? set->horizon_fault : set->case_fault;
-    else if (set->markers[item.marker].ranks.grades == 1)
-        added->fault = NO_EVENTS;
-    if (item.threshold > 0 && !marker_may_cut_at(set, &set->markers[item.marker], item.threshold))
+    else
+        added->fault = set->follow_up_fault;
+    marker *values = &set->markers[item.marker];
+    if (!marker_may_be_measured(set, values) ||
+        (item.threshold > 0 && !marker_may_cut_at(set, values, item.threshold)))
         added->fault = SMALL_CELL;
     return item.kind->takes_pair ? measure_find_moves(added, set, error) : CAIRS_OK;
 }
@@ -127,6 +129,10 @@ static int figure_resampled(figure *value, const survey *all, const measure *ite
         return CAIRS_OK;
     }
     TRY(sort_values(all->series, count, error));
+    if (all->series[count - 1] - all->series[0] < 1e-13) {
+        value->reason = "no interval: it is the same in every resample";
+        return CAIRS_OK;
+    }
     double tail = fmin((double)sorted_count_through(all->series, count, 0),
                        (double)(count - sorted_count_below(all->series, count, 0)));
     value->lower = sorted_quantile(all->series, count, 0.025);
@@ -142,10 +148,8 @@ static figure figure_on_scale(double estimate, double deviation, value_scale sca
 {
     figure value = figure_normal(estimate, deviation, 0);
     if (scale == SCALE_LOGIT) {
-        figure odds = figure_normal(logit(estimate), deviation / (estimate * (1 - estimate)), 0);
-        value.lower = inverse_logit(odds.lower);
-        value.upper = inverse_logit(odds.upper);
-        value.reason = odds.reason;
+        value = figure_share(logit(estimate), deviation / (estimate * (1 - estimate)));
+        value.estimate = estimate;
     } else if (scale == SCALE_CLIPPED && !value.reason) {
         value.lower = fmax(value.lower, 0);
         value.upper = fmin(value.upper, 1);
@@ -208,9 +212,14 @@ static int record_measure(const survey *all, const measure *item, const measure 
     const char *fault = item->fault;
     if (baseline && baseline->fault && fault != SMALL_CELL)
         fault = baseline->fault;
+    /* The variance of a paired difference tells how many people the two risks disagree about. */
+    if (baseline && kind->takes_threshold &&
+        !categories_are_safe(set, &set->markers[baseline->marker], &set->markers[item->marker]))
+        fault = SMALL_CELL;
     double values[MOST_VALUES] = {0};
     if (!fault)
         evaluate_difference(all, item, baseline, values);
+    set->found->section = (int)kind->topic;
     char name[64];
     char estimator[192];
     snprintf(estimator, sizeof estimator, "%s; %s",

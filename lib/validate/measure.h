@@ -56,6 +56,9 @@ struct measure {
 extern const measure_kind CONCORDANCE, AREA_UNDER_CURVE, BRIER_SCORE, CLASSIFICATION;
 extern const measure_kind NRI, NRI_CONTINUOUS, NRI_KAPLAN_MEIER, NRI_KAPLAN_MEIER_CONTINUOUS;
 
+/* Whether min-cell allows the whole table of one risk's categories against another's. */
+bool categories_are_safe(const group *set, const marker *earlier, const marker *later);
+
 /* Sets the moves of a measure of a pair, and its fault if they make a small cell. */
 int measure_find_moves(measure *pair, const group *set, cairs_error *error);
 

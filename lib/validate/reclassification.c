@@ -30,6 +30,42 @@ static void label_moves(const group *set, const marker *earlier, const marker *l
                                       (double)category_of(set->plan, later->values[i]));
 }
 
+/* ---- What min-cell allows ---- */
+
+/* Returns the number of cells. */
+static size_t label_categories(const group *set, const marker *earlier, const marker *later)
+{
+    size_t side = set->plan->threshold_count + 1;
+    for (size_t i = 0; i < set->people.count; i++)
+        set->labels[i] = (int32_t)(category_of(set->plan, earlier->values[i]) * side +
+                                   category_of(set->plan, later->values[i]));
+    return side * side;
+}
+
+bool categories_are_safe(const group *set, const marker *earlier, const marker *later)
+{
+    return set->plan->min_cell < 2 || labels_are_safe(set, label_categories(set, earlier, later));
+}
+
+/* Labels the moves. If they all cross one threshold, they and the margins give the whole table. */
+static bool moves_are_safe(const group *set, const marker *earlier, const marker *later)
+{
+    double above = 0;
+    double through = 1;
+    for (size_t i = 0; set->plan->min_cell > 1 && i < set->people.count; i++) {
+        double before = earlier->values[i];
+        double after = later->values[i];
+        if (category_of(set->plan, before) != category_of(set->plan, after)) {
+            above = fmax(above, fmin(before, after));
+            through = fmin(through, fmax(before, after));
+        }
+    }
+    bool is_safe = category_of(set->plan, above) >= category_of(set->plan, through) ||
+                   categories_are_safe(set, earlier, later);
+    label_moves(set, earlier, later);
+    return is_safe && labels_are_safe(set, MOVES);
+}
+
 /* ---- Net reclassification improvement (Pencina, D'Agostino and Steyerberg 2011) ---- */
 
 int measure_find_moves(measure *pair, const group *set, cairs_error *error)
@@ -39,14 +75,16 @@ int measure_find_moves(measure *pair, const group *set, cairs_error *error)
     pair->moves = array_new(set->people.count, sizeof *pair->moves);
     if (!pair->moves)
         return FAIL_MEMORY(error);
-    if (!pair->kind->is_continuous)
-        label_moves(set, earlier, later);
+    bool is_continuous = pair->kind->is_continuous;
+    bool is_safe = moves_are_safe(set, earlier, later);
     for (size_t i = 0; i < set->people.count; i++) {
-        if (pair->kind->is_continuous)
-            set->labels[i] = move_between(earlier->values[i], later->values[i]);
-        pair->moves[i] = (int8_t)(set->labels[i] - MOVE_NONE);
+        int move =
+            is_continuous ? move_between(earlier->values[i], later->values[i]) : set->labels[i];
+        pair->moves[i] = (int8_t)(move - MOVE_NONE);
+        /* Moves between categories, where they are shown, could be subtracted from these. */
+        set->labels[i] = MOVES * move + (is_safe ? set->labels[i] : 0);
     }
-    if (!labels_are_safe(set, MOVES))
+    if (!(is_continuous ? labels_are_safe(set, (size_t)MOVES * MOVES) : is_safe))
         pair->fault = SMALL_CELL;
     return CAIRS_OK;
 }
@@ -154,20 +192,14 @@ static int record_cells(const group *set, subject what, size_t side, cairs_error
     return status;
 }
 
-/* A table with a small cell shrinks to its three moves, unless those would give the cell away, as
- * they do with one threshold. */
+/* A table with a small cell shrinks to its three moves. */
 static int record_table(const group *set, marker *earlier, marker *later, cairs_error *error)
 {
     subject what = {later->name, .baseline = earlier->name};
-    size_t side = set->plan->threshold_count + 1;
-    for (size_t i = 0; i < set->people.count; i++)
-        set->labels[i] = (int32_t)(category_of(set->plan, earlier->values[i]) * side +
-                                   category_of(set->plan, later->values[i]));
-    if (labels_are_safe(set, side * side) && may_cut_categories(set, earlier) &&
-        may_cut_categories(set, later))
-        return record_cells(set, what, side, error);
-    label_moves(set, earlier, later);
-    return side > 2 && labels_are_safe(set, MOVES) ? record_cells(set, what, 0, error) : CAIRS_OK;
+    if (labels_are_safe(set, label_categories(set, earlier, later)) &&
+        may_cut_categories(set, earlier) && may_cut_categories(set, later))
+        return record_cells(set, what, set->plan->threshold_count + 1, error);
+    return moves_are_safe(set, earlier, later) ? record_cells(set, what, 0, error) : CAIRS_OK;
 }
 
 int analyse_reclassification(group *set, cairs_error *error)
@@ -185,17 +217,29 @@ int analyse_reclassification(group *set, cairs_error *error)
 
 enum { BAND_LOW, BAND_HIGH, BAND_OUTSIDE, BAND_PARTS };
 
-/* The split is part of a table of the earlier risk, cut at the thresholds and the band's ends,
- * against the later one. The other cells of that table follow from it by subtraction. */
+/* The split could be subtracted from the table of categories if that is shown, and otherwise from
+ * the people whom the later risk calls high, or from those who move up. */
 static bool split_is_safe(const group *set, marker *earlier, marker *later, double low, double high)
 {
     const study *plan = set->plan;
+    if (plan->min_cell < 2)
+        return true;
+    bool has_table = categories_are_safe(set, earlier, later);
+    bool has_moves = moves_are_safe(set, earlier, later);
+    size_t side = plan->threshold_count + 3;
+    tally other_risers = {0};
     for (size_t i = 0; i < set->people.count; i++) {
-        double risk = earlier->values[i];
-        size_t category = category_of(plan, risk) + (risk >= low) + (risk >= high);
-        set->labels[i] = (int32_t)(2 * category + (later->values[i] >= high));
+        double before = earlier->values[i];
+        double after = later->values[i];
+        bool is_inside = before >= low && before < high;
+        if (has_moves && set->labels[i] == MOVE_UP && !(is_inside && after >= high))
+            tally_add(&other_risers, set, i);
+        size_t row =
+            has_table ? category_of(plan, before) + (before >= low) + (before >= high) : is_inside;
+        size_t column = (has_table ? category_of(plan, after) : 0) + (after >= high);
+        set->labels[i] = (int32_t)(row * side + column);
     }
-    return labels_are_safe(set, 2 * (plan->threshold_count + 3)) &&
+    return labels_are_safe(set, side * side) && tally_is_safe(plan, other_risers) &&
            marker_may_cut_at(set, earlier, low) && marker_may_cut_at(set, earlier, high);
 }
 
@@ -215,6 +259,9 @@ static void record_band(const group *set, subject what, const follow_up *parts, 
                         ? values[2]
                         : figure_incidence(
                               incidence_at(&parts[side], NULL, horizon, INCIDENCE_KAPLAN_MEIER));
+        size_t exits[EVENT_KINDS];
+        if (!count_exits(exits, set->plan, &parts[side]))
+            values[3] = figure_missing(SMALL_CELL);
         for (size_t k = 0; k < (set->plan->time ? 4 : 3); k++) {
             what.statistic = NAMES[side][k];
             what.estimator = estimators[k];
@@ -261,9 +308,6 @@ static int record_contrasts(const group *set, subject what, const follow_up *par
         return CAIRS_OK;
     }
     record_curves(set, what, parts, (const char *[]){"stays below", "moves up", NULL}, BAND_PARTS);
-    for (size_t i = 0; i < set->people.count; i++)
-        if (set->labels[i] == BAND_OUTSIDE)
-            set->labels[i] = -1;
     return record_log_rank(set, what, BAND_OUTSIDE, error);
 }
 

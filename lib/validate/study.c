@@ -48,7 +48,7 @@ const option VALIDATE_OPTIONS[] = {
     {"analysis", OPTION_CHOICE, ANALYSES, .help = "run only these; by default, all that apply",
      .repeats = true},
     {"threshold", OPTION_NUMBER, "RISK", NULL,
-     "a risk at or above this is high; by default 0.05, 0.075 and 0.2", .low = 1e-9,
+     "a risk at or above this is high; by default the model's, or 0.05, 0.075 and 0.2", .low = 1e-9,
      .high = 0.999999, .repeats = true},
     {"bins", OPTION_INTEGER, "N", "10", "groups in which observed and predicted risk are compared",
      .low = 2, .high = MOST_BINS},
@@ -205,10 +205,56 @@ static int read_groupings(study *plan, const sources *all, cairs_error *error)
             return FAIL(error, CAIRS_ERROR_LIMIT,
                         "column %s has more than %d levels; give ranges, as in %s:50,60",
                         groups->name, MOST_LEVELS, groups->name);
+        for (size_t k = 0; plan->min_cell > 1 && k < plan->markers.count; k++)
+            if (span_is_caseless(span_of(groups->name), plan->markers.items[k].name))
+                return FAIL(error, CAIRS_ERROR_ARGUMENT,
+                            "under min-cell, option by cannot name the risk or score %s: its "
+                            "levels could be subtracted from its bins",
+                            groups->name);
         for (size_t k = 0; k < i; k++)
             if (span_is_caseless(span_of(groups->name), plan->groupings[k].name))
                 return FAIL(error, CAIRS_ERROR_ARGUMENT, "option by names %s twice", groups->name);
     }
+    return CAIRS_OK;
+}
+
+/* What was asked for by name must not go missing in silence. */
+static int check_requests(const study *plan, cairs_error *error)
+{
+    const settings *chosen = plan->chosen;
+    bool has_score = plan->markers.count > plan->risk_count;
+    const char *marker = plan->markers.count ? NULL : "a risk or a score";
+    const char *pair = plan->risk_count > 1 ? NULL : "two risks";
+    const char *score = has_score ? NULL : "a score";
+    const char *time = plan->time ? NULL : "a time";
+    const char *lacks[ANALYSIS_COUNT] = {[ANALYSIS_CALIBRATION] =
+                                             plan->expected.count ? NULL : marker,
+                                         [ANALYSIS_CONCORDANCE] = marker,
+                                         [ANALYSIS_AUC] = marker,
+                                         [ANALYSIS_THRESHOLDS] = plan->risk_count ? NULL : "a risk",
+                                         [ANALYSIS_RECLASSIFICATION] = pair,
+                                         [ANALYSIS_HAZARD] = time ? time : score,
+                                         [ANALYSIS_ODDS] = score,
+                                         [ANALYSIS_INCIDENCE] = time,
+                                         [ANALYSIS_SPLIT] = pair,
+                                         [ANALYSIS_PERCENTILES] = marker,
+                                         [ANALYSIS_TAILS] = marker};
+    span choices = span_of(ANALYSES);
+    for (size_t kind = 0; setting_count(chosen, "analysis") && kind < ANALYSIS_COUNT; kind++) {
+        span name = span_cut(&choices, '|');
+        if (plan->wanted[kind] && lacks[kind])
+            return FAIL(error, CAIRS_ERROR_ARGUMENT, "the analysis %.*s needs %s", SPAN_PRINT(name),
+                        lacks[kind]);
+    }
+    const char *const needs[][2] = {{"prevalence", score},
+                                    {"strata", plan->conditions.count ? NULL : score},
+                                    {"covariate", marker},
+                                    {"factor", marker},
+                                    {"condition", marker}};
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (needs[i][1] && setting_count(chosen, needs[i][0]))
+            return FAIL(error, CAIRS_ERROR_ARGUMENT, "option %s needs %s", needs[i][0],
+                        needs[i][1]);
     return CAIRS_OK;
 }
 
@@ -225,7 +271,8 @@ static int read_columns(study *plan, const sources *all, const cairs_model *mode
     TRY(read_list(&plan->conditions, plan, all, "condition", &CONDITIONS, result, error));
     TRY(read_covariates(plan, all, "covariate", false, error));
     TRY(read_covariates(plan, all, "factor", true, error));
-    return read_groupings(plan, all, error);
+    TRY(read_groupings(plan, all, error));
+    return check_requests(plan, error);
 }
 
 int study_read(study *out, const cairs_table *cohort, const cairs_model *model,

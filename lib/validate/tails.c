@@ -16,6 +16,7 @@ typedef struct search {
     size_t rows;
     double population; /* what a share is of */
     size_t most_steps;
+    size_t fails_at; /* the narrowest tail that fell short of a nearer target, or 0 */
     bool keeps_rest; /* those outside the tail stay in, and the fixed people have a column */
     double target;   /* the log ratio to reach: below 0 in the lower tail */
     regression last;
@@ -73,7 +74,8 @@ static int find_share(figure *out, search *state, cairs_error *error)
     }
     trial best = {state->fixed};
     size_t low = 0;
-    for (size_t high = state->most_steps + 1; high - low > 1;) {
+    size_t high = state->fails_at ? state->fails_at : state->most_steps + 1;
+    while (high - low > 1) {
         size_t middle = (low + high) / 2;
         trial tried;
         TRY(try_tail(&tried, state, middle, error));
@@ -84,6 +86,7 @@ static int find_share(figure *out, search *state, cairs_error *error)
         *(tried.reaches ? &low : &high) = middle;
         best = tried.reaches ? tried : best;
     }
+    state->fails_at = high;
     *out = best.fault ? figure_missing("the tail that reaches it has too few events to tell")
                       : figure_of((double)(best.end - state->fixed) / state->population);
     if (low == state->most_steps && !best.fault)

@@ -11,6 +11,7 @@ typedef struct validation {
     findings found;
     cairs_table *result;
     follow_up people;
+    int32_t *labels; /* each person's level in the first grouping, then in the next */
 } validation;
 
 static const scope WHOLE = {EVERYONE, 0};
@@ -24,7 +25,8 @@ static void mark_missing(validation *run, bool *marks, const char *name, const d
     size_t count = 0;
     for (size_t row = 0; row < run->plan.rows; row++) {
         count += !isfinite(values[row]);
-        marks[row] |= !isfinite(values[row]);
+        if (marks)
+            marks[row] |= !isfinite(values[row]);
     }
     if (count && run->plan.min_cell < 2)
         findings_add(&run->found, WHOLE, (subject){name, "missing", "count of rows"},
@@ -86,6 +88,9 @@ static int choose_people(validation *run, cairs_error *error)
         mark_list(run, left_out, &plan->markers, &plan->risk_count);
         mark_list(run, left_out, &plan->expected, NULL);
         mark_unadjusted(run);
+        for (size_t i = 0; i < plan->conditions.count; i++)
+            mark_missing(run, NULL, plan->conditions.items[i].name,
+                         plan->conditions.items[i].values);
         for (size_t row = 0; row < plan->rows; row++)
             if (left_out[row] || (plan->min_cell > 1 && plan->unadjusted[row]))
                 plan->event[row] = NAN;
@@ -108,12 +113,8 @@ static void record_follow_up(const group *set)
 {
     const study *plan = set->plan;
     const follow_up *people = &set->people;
-    size_t counts[EVENT_KINDS] = {0};
-    for (size_t i = 0; i < people->count && people->time[i] <= plan->horizon; i++)
-        counts[people->event[i]] += people->event[i] || people->time[i] < plan->horizon;
-    size_t rest = people->count - counts[0] - counts[1] - counts[2];
-    bool is_safe = !is_small(plan, counts[EVENT_CENSORED]) &&
-                   !is_small(plan, counts[EVENT_COMPETING]) && !is_small(plan, rest);
+    size_t counts[EVENT_KINDS];
+    bool is_safe = count_exits(counts, plan, people);
     figure hidden = figure_missing(SMALL_CELL);
     record(set, (subject){NULL, "competing_events", "count by the horizon"},
            is_safe ? figure_of((double)counts[EVENT_COMPETING]) : hidden);
@@ -166,6 +167,8 @@ static const struct {
 static int analyse_group(validation *run, scope whom, const follow_up *people, cairs_error *error)
 {
     group set;
+    size_t first = run->found.count;
+    run->found.section = -1;
     int status = group_open(&set, &run->plan, &run->found, whom, people, error);
     if (status == CAIRS_OK) {
         record_counts(&set);
@@ -175,10 +178,12 @@ static int analyse_group(validation *run, scope whom, const follow_up *people, c
     }
     for (size_t i = 0; status == CAIRS_OK && i < COUNT_OF(ANALYSES); i++) {
         status = job_report(run->plan.work, "validating", NAN, error);
+        run->found.section = (int)ANALYSES[i].topic;
         if (status == CAIRS_OK && run->plan.wanted[ANALYSES[i].topic])
             status = ANALYSES[i].run(&set, error);
     }
     group_release(&set);
+    findings_order(&run->found, first);
     return status;
 }
 
@@ -217,6 +222,34 @@ static void pool_small_levels(const validation *run, int32_t *labels, size_t lev
             labels[i] = (int32_t)levels;
 }
 
+/* Whether a level of `outer` is made of whole levels of `inner` and of some other people, whom
+ * subtraction would single out. */
+static bool leaves_remainder(const int32_t *inner, const int32_t *outer, size_t count)
+{
+    enum { UNSEEN = -1, SPREAD = -2 };
+    int32_t homes[MOST_LEVELS + 1];
+    memset(homes, UNSEEN, sizeof homes);
+    for (size_t i = 0; i < count; i++)
+        homes[inner[i]] =
+            homes[inner[i]] == UNSEEN || homes[inner[i]] == outer[i] ? outer[i] : SPREAD;
+    bool holds[MOST_LEVELS + 1][2] = {{false}};
+    for (size_t i = 0; i < count; i++) {
+        holds[outer[i]][homes[inner[i]] == SPREAD] = true;
+        if (holds[outer[i]][0] && holds[outer[i]][1])
+            return true;
+    }
+    return false;
+}
+
+static bool overlaps_earlier(const validation *run, const int32_t *labels)
+{
+    size_t count = run->people.count;
+    for (const int32_t *earlier = run->labels; earlier < labels; earlier += count)
+        if (leaves_remainder(earlier, labels, count) || leaves_remainder(labels, earlier, count))
+            return true;
+    return false;
+}
+
 static int analyse_levels(validation *run, scope whom, const grouping *groups,
                           const follow_up *parts, cairs_error *error)
 {
@@ -252,28 +285,54 @@ static int analyse_grouping(validation *run, size_t index, cairs_error *error)
     const grouping *groups = &run->plan.groupings[index];
     size_t levels = groups->levels.count;
     scope whom = {groups->name, index + 1};
-    int32_t *labels = array_new(run->people.count, sizeof *labels);
-    if (!labels)
-        return FAIL_MEMORY(error);
+    int32_t *labels = run->labels + index * run->people.count;
     for (size_t i = 0; i < run->people.count; i++)
         labels[i] = groups->codes[run->people.row[i]];
     pool_small_levels(run, labels, levels);
+    if (run->plan.min_cell > 1 && overlaps_earlier(run, labels)) {
+        findings_add(&run->found, whom, (subject){NULL, "all_statistics", "none"},
+                     figure_missing("withheld under min-cell: its levels and those of an earlier "
+                                    "grouping nest in part, and could be subtracted"));
+        memset(labels, 0, run->people.count * sizeof *labels);
+        return CAIRS_OK;
+    }
     follow_up *parts = NULL;
     int status = follow_up_split(&parts, &run->people, labels, levels + 1, error);
     if (status == CAIRS_OK)
         status = analyse_levels(run, whom, groups, parts, error);
     if (status == CAIRS_OK && run->plan.time && run->plan.wanted[ANALYSIS_INCIDENCE]) {
-        for (size_t i = 0; i < run->people.count; i++)
-            labels[i] = labels[i] == (int32_t)levels ? -1 : labels[i];
         group set = {&run->plan, &run->found, whom, run->people, .labels = labels};
         status = record_log_rank(&set, (subject){NULL, "log_rank"}, levels, error);
     }
     follow_up_free_parts(parts, levels + 1);
-    free(labels);
     return status;
 }
 
 /* ---- The whole ---- */
+
+/* What the estimates depend on, and the table does not say. */
+static int note_settings(validation *run, cairs_error *error)
+{
+    const study *plan = &run->plan;
+    buffer text = {0};
+    for (size_t i = 0; plan->risk_count > 1 && i < plan->threshold_count; i++)
+        buffer_printf(&text, "%s%s%%%s", i ? ", " : "Risk categories are cut at ",
+                      NUMBER_TEXT(100 * plan->thresholds[i], 6),
+                      i + 1 == plan->threshold_count ? ". " : "");
+    const variable *items = plan->covariates.items;
+    for (size_t i = 0; i < plan->covariates.count; i++) {
+        if (i == 0 || strcmp(items[i].name, items[i - 1].name) != 0)
+            buffer_printf(&text, "%s%s", i ? ", " : "Effects are adjusted for ", items[i].name);
+        buffer_append_text(&text, i + 1 == plan->covariates.count ? ". " : "");
+    }
+    if (plan->strata.name)
+        buffer_printf(&text, "Cox models are stratified by %s. ", plan->strata.name);
+    int status = text.failed ? FAIL_MEMORY(error) : CAIRS_OK;
+    if (status == CAIRS_OK && text.size)
+        status = table_note(run->result, error, "%.*s", (int)text.size - 1, text.bytes);
+    buffer_release(&text);
+    return status;
+}
 
 static int summarise(validation *run, tally total, cairs_error *error)
 {
@@ -294,6 +353,11 @@ static int summarise(validation *run, tally total, cairs_error *error)
         TRY(table_note(run->result, error,
                        "Nobody is censored. Check that event 1 is the outcome and 2 a competing "
                        "event, not censoring and death."));
+    if (!plan->time && plan->risk_count)
+        TRY(table_note(run->result, error,
+                       "Calibration, predictive values and net benefit take the share of cases as "
+                       "it is here. They do not hold if cases and controls were sampled apart."));
+    TRY(note_settings(run, error));
     if (plan->min_cell > 1)
         TRY(table_note(run->result, error,
                        "Counts from 1 to %zu are withheld, with whatever would give them away; "
@@ -317,6 +381,9 @@ static int run_validation(validation *run, cairs_error *error)
     findings_add(&run->found, WHOLE, (subject){NULL, "rows_left_out", "count with a missing value"},
                  figure_count(plan, plan->rows - total.people));
     TRY(analyse_group(run, WHOLE, &run->people, error));
+    run->labels = array_new(run->people.count, plan->grouping_count * sizeof *run->labels);
+    if (!run->labels)
+        return FAIL_MEMORY(error);
     for (size_t i = 0; i < plan->grouping_count; i++)
         TRY(analyse_grouping(run, i, error));
     return findings_finish(&run->found, run->result, error);
@@ -334,6 +401,7 @@ int validate_cohort(cairs_table **out, const cairs_table *cohort, const cairs_mo
     study_release(&run.plan);
     findings_release(&run.found);
     follow_up_release(&run.people);
+    free(run.labels);
     if (status == CAIRS_OK)
         *out = run.result;
     else

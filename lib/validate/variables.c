@@ -142,8 +142,8 @@ int grouping_read(grouping *out, const sources *all, const char *request, cairs_
 static int add_indicators(variables *list, const grouping *category, size_t rows, span name,
                           cairs_error *error)
 {
-    /* A category of one level still says who is missing. */
-    size_t count = category->levels.count;
+    /* A category of one level, or none, still says who is missing. */
+    size_t count = category->levels.count ? category->levels.count : 1;
     for (size_t code = count > 1; code < count; code++) {
         double *values = array_new(rows, sizeof *values);
         for (size_t row = 0; values && row < rows; row++)

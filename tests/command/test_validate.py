@@ -129,8 +129,8 @@ def test_every_nhanes_value(data, validate):
         "binary_e_over_o": "predicted_over_observed",
         "binary_e_over_o_lower": "predicted_over_observed.lower",
         "binary_e_over_o_upper": "predicted_over_observed.upper",
-        "binary_hl_chisq_5groups": "calibration_chi_square",
-        "binary_hl_p": "calibration_chi_square.p",
+        "binary_hl_chisq_5groups": "calibration_wald",
+        "binary_hl_p": "calibration_wald.p",
     }
     for row in pd.read_csv(data / "cohort/nhanes_expected.tsv", sep="\t").itertuples():
         name = places.get(row.statistic, row.statistic.replace("_categorical", ""))
@@ -183,7 +183,11 @@ def test_follow_up_agrees_with_r(validate, people, in_r):
     at_threshold = ["sensitivity", "specificity", "ppv", "npv", "net_benefit"]
     places = {name: {"model": "new"} for name in of_new}
     places |= {name: {"model": "new", "threshold": 0.2} for name in at_threshold}
-    places |= {name: {"group": "site"} for name in in_r if name.startswith(("hazard_ratio_", "log"))}
+    places |= {
+        name: {"group": "site"} for name in in_r if name.startswith(("hazard_ratio_", "log"))
+    }
+    places["c_index_fixed"] = {"group": "site", "model": "new"}
+    places["calibration_wald"] = {"model": "new"}
     names = set(in_r) - {"curve_at_30", "top_stratum", "tail_odds"}
     wrong = {
         name: differences(found(name, **places.get(name, {})), in_r[name])
@@ -237,7 +241,9 @@ def test_a_true_risk_is_calibrated_as_often_as_promised(validate):
     random = np.random.default_rng(3)
     count, levels = 100_000, 100
     rate = 0.01 * np.exp(0.5 * random.normal(size=count))
-    exits = np.array([random.uniform(0, 150, count), *random.exponential([1 / rate, 200 + 0 * rate])])
+    exits = np.array(
+        [random.uniform(0, 150, count), *random.exponential([1 / rate, 200 + 0 * rate])]
+    )
     people = pd.DataFrame({"time": exits.min(axis=0), "event": exits.argmin(axis=0)})
     people["risk"] = rate / (rate + 0.005) * -np.expm1(-60 * (rate + 0.005))
     people["level"] = np.arange(count) % levels
@@ -245,8 +251,22 @@ def test_a_true_risk_is_calibrated_as_often_as_promised(validate):
     found = validate(people.round(5), *TIMED, *flags).frame.query("group != 'all'")
     for name in ("predicted_over_observed", "calibration_intercept", "calibration_slope"):
         assert stats.kstest(found.p[found.statistic == name], "uniform").pvalue > 0.01, name
-    tests = found.p[found.statistic == "calibration_chi_square"]
-    assert stats.kstest(tests, "uniform").pvalue > 0.01
+    for name in ("calibration_chi_square", "calibration_wald"):
+        assert stats.kstest(found.p[found.statistic == name], "uniform").pvalue > 0.01, name
+
+
+def test_the_test_of_fit_keeps_its_size_with_few_events(validate):
+    random = np.random.default_rng(5)
+    count, levels = 200_000, 200
+    risk = (0.035 * np.exp(0.7 * random.normal(size=count))).clip(max=0.9).round(4)
+    onset, leaving = 60 * random.random(count) / risk, random.uniform(0, 150, count)
+    people = pd.DataFrame({"time": np.minimum(onset, leaving).round(2), "event": onset < leaving})
+    people = people.assign(risk=risk, level=np.arange(count) % levels)
+    found = validate(people, *TIMED, "--risk", "risk", "--by", "level", "--analysis", "calibration")
+    tests = found.frame.query("group != 'all' and statistic == 'calibration_chi_square'")
+    assert tests.estimator.str.endswith("on 10 df").all()
+    assert tests.estimate.mean() == pytest.approx(10, abs=1)
+    assert 0.02 < (tests.p < 0.05).mean() < 0.1
 
 
 def test_tails_and_liability_recover_what_was_simulated(validate):
@@ -276,6 +296,23 @@ def test_tails_and_liability_recover_what_was_simulated(validate):
     found = validate(people, "--score", "score", "--prevalence", 0.1, "--analysis", "odds")
     assert found("normal_liability_r2").estimate == pytest.approx(0.1, abs=0.01)
 
+    # Censoring hides some of the same outcomes, and the weights make up for it.
+    onset = np.where(people.event, random.uniform(0, 60, len(people)), np.inf)
+    leaving = random.uniform(0, 120, len(people))
+    people = people.assign(time=np.minimum(onset, leaving).round(2), event=onset < leaving)
+    timed = validate(people, *TIMED, "--score", "score", "--prevalence", 0.1, "--analysis", "odds")
+    for name in ("nagelkerke_r2", "liability_r2", "normal_liability_r2"):
+        assert timed(name).estimate == pytest.approx(found(name).estimate, abs=0.01), name
+
+
+def test_a_tiny_level_adds_one_degree_to_the_log_rank_test(validate):
+    for seed in range(6):
+        people = simulate(20_000, seed)[["time", "event", "site"]]
+        people.loc[len(people)] = [0.5, 1, "east"]
+        people.loc[len(people)] = [0.5, 0, "zenith"]
+        found = validate(people, *TIMED, "--by", "site")
+        assert found("log_rank", group="site").estimator.endswith("on 3 df")
+
 
 # ---- Awkward cohorts ----
 
@@ -301,14 +338,61 @@ def test_awkward_levels_give_reasons_and_leave_the_rest(validate, people):
     assert found("c_index", "new", "level=brief").estimate > 0
     assert found("n", group="level=alone").estimate == 1
     assert found("hazard_ratio", "score", "level=ordinary").lower > 1
+    assert "over 2 levels" in found("c_index_fixed", "new", "level").estimator
+
+    doubled = validate(people, *TIMED, *ADJUSTED, "--covariate", "twin")("hazard_ratio")
+    assert "covariate twin" in doubled.reason
+    assert doubled.estimate == close(validate(people, *TIMED, *ADJUSTED)("hazard_ratio").estimate)
+    assert (
+        "nobody"
+        in validate(people, *TIMED, *ADJUSTED, "--factor", "nothing")("hazard_ratio").reason
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--bootstrap", 50]])
+def test_a_constant_risk_has_no_interval(validate, people, flags):
+    found = validate(people.assign(old=0.1), *TIMED, *RISKS, "--by", "site", *flags)
+    for name in ("c_index", "auc"):
+        assert found(name, "old").estimate == close(0.5)
+        assert "no interval" in found(name, "old").reason
+        assert "fewer than two" in found(f"{name}_fixed", "old", "site").reason
+
+
+def test_a_horizon_past_the_follow_up_leaves_what_needs_none(validate, people):
+    found = validate(people, "--time", "time", "--horizon", 500, *RISKS, *ADJUSTED)
+    for name in ("auc", "brier", "sensitivity", "nri", "calibration_slope", "odds_ratio"):
+        assert set(found.frame.reason[found.frame.statistic == name]) == {
+            "follow-up ends before the horizon"
+        }
+    within = validate(people, *TIMED, *RISKS, *ADJUSTED)
+    for name in ("c_index", "hazard_ratio"):
+        assert found(name, "score").estimate == within(name, "score").estimate
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--risk", "new", "--analysis", "hazard"], "hazard needs a score"),
+        (["--risk", "new", "--analysis", "split"], "split needs two risks"),
+        (["--risk", "new", "--strata", "sex"], "strata needs a score"),
+        (["--covariate", "age"], "covariate needs a risk or a score"),
+        (["--risk", "new", "--by", "new:0.1", "--min-cell", 5], "could be subtracted"),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_refused(validate, people, flags, words):
+    assert words in validate(people, *TIMED, *flags, status=2)
 
 
 @pytest.mark.parametrize("design", [["--event", "case"], TIMED])
 def test_separation_spoils_only_the_effect_that_it_makes_infinite(validate, people, design):
     rare = (people.case == 0) & (people.event != 1) & (people.index < 50)
-    people = people.assign(rare=rare, perfect=people.event == 1 if "--time" in design else people.case)
+    people = people.assign(
+        rare=rare, perfect=people.event == 1 if "--time" in design else people.case
+    )
     statistic = "hazard_ratio" if "--time" in design else "odds_ratio"
-    found = validate(people, *design, "--score", "score", "--score", "perfect", "--covariate", "rare")
+    found = validate(
+        people, *design, "--score", "score", "--score", "perfect", "--covariate", "rare"
+    )
     assert "separation" in found(statistic, "perfect").reason
     without = validate(people[~rare], *design, "--score", "score")(statistic).estimate
     rescaled = without ** (people.score.std() / people.score[~rare].std())
@@ -374,6 +458,7 @@ def test_a_model_gives_expected_cases_and_fixes_the_horizon(cairs, validate, peo
         expected += pd.read_csv(risks, sep="\t").clinical_risk[mine].sum()
     found = validate(people, *TIMED, "-m", "crc", "--time-unit", "months")
     assert found("expected_cases").estimate == close(expected)
+    assert found("sensitivity").threshold == 0.0029
     assert "time-unit" in validate(people, *TIMED, "-m", "crc", status=2)
 
     joined = ["--join", risks, "--risk", "clinical_risk"]
@@ -435,6 +520,67 @@ def test_bins_and_curves_cannot_be_subtracted(validate, people):
     moves = validate(people, *flags, sheet="reclassification")
     assert list(moves.move) == ["down", "same", "up"]
     assert_no_small([moves.events, moves.n - moves.events])
+
+
+def from_cells(cells):
+    """Case-control people from {(old risk, new risk): cases}, with 40 controls in each cell."""
+    rows = [(*risks, i < cases) for risks, cases in cells.items() for i in range(cases + 40)]
+    return pd.DataFrame(rows, columns=["old", "new", "event"])
+
+
+LOW, BORDER, MIDDLE, HIGH = 0.01, 0.06, 0.1, 0.3
+STAYERS = {(risk, risk): 30 for risk in (LOW, BORDER, MIDDLE, HIGH)}
+
+
+@pytest.mark.parametrize(
+    ("cells", "cell", "flags", "statistic"),
+    [
+        # A paired difference and its variance give the cases that cross a threshold each way.
+        (STAYERS | {(HIGH, MIDDLE): 30}, (MIDDLE, HIGH), [], "sensitivity_difference"),
+        # Those who stay high are those who were high, less those who moved down.
+        ({(LOW, LOW): 30, (LOW, HIGH): 30, (HIGH, LOW): 30}, (HIGH, HIGH), [0.2], "nri"),
+        # Those who move up, less those who move up from the band.
+        (STAYERS | {(MIDDLE, HIGH): 30}, (LOW, BORDER), [], "split_high_events"),
+        # Those whose risk rises, less those whose category does.
+        (STAYERS | {(MIDDLE, HIGH): 30}, (LOW, 0.02), [], "nri_continuous"),
+    ],
+)
+def test_a_cell_cannot_be_solved_for(validate, cells, cell, flags, statistic):
+    flags = [*RISKS, "--min-cell", CELL, *(["--threshold", *flags] if flags else [])]
+    for cases in (CELL, CELL - 1):
+        found = validate(from_cells(cells | {cell: cases}), *flags).frame
+        rows = found[found.statistic == statistic]
+        assert set(rows.reason == "withheld under min-cell") == {cases < CELL}
+
+
+def test_nested_groupings_cannot_be_subtracted(validate, people):
+    region = np.where(people.index < 1000, "coast", "inland")
+    clinic = region + np.where(people.index % 2, " one", " two").astype(object)
+    people = people.assign(region=region, clinic=clinic)
+    flags = [*TIMED, "--by", "clinic", "--by", "region", "--min-cell", CELL]
+    assert validate(people, *flags)("n", group="region=coast").estimate == 1000
+    people.loc[:2, "clinic"], people.loc[1800:, "clinic"] = "tiny", None
+    found = validate(people, *flags)
+    assert found("n", group="clinic=coast one").estimate == 499
+    assert not found.frame.group.str.startswith("region=").any()
+    assert "nest" in found("all_statistics", group="region").reason
+
+
+def test_few_carriers_and_few_deaths_stay_hidden(validate, people, tmp_path):
+    people = people.assign(carrier=people.index < 15)
+    people.loc[(people.event == 2) & (people.index > 50), "event"] = 0
+    flags = [*TIMED, *RISKS, "--score", "carrier", "--min-cell", CELL]
+    found = validate(people, *flags)
+    for name in ("auc", "c_index", "hazard_ratio", "odds_ratio"):
+        assert found(name, "carrier").reason == "withheld under min-cell"
+    assert found("competing_events").reason == "withheld under min-cell"
+    assert found("auc", "new").estimate > 0.5
+    assert (
+        validate(people, *flags, sheet="curves")
+        .query("curve == 'everyone'")
+        .kaplan_meier.isna()
+        .all()
+    )
 
 
 # ---- The page ----

@@ -59,6 +59,11 @@ weighted <- function(formula) {
 }
 say("calibration_intercept", weighted(early ~ offset(qlogis(new))))
 say("calibration_slope", weighted(early ~ qlogis(new))[2])
+decile <- findInterval(cohort$new, quantile(cohort$new, 1:9 / 10), left.open = TRUE)
+say("calibration_wald", sum(sapply(split(cohort, decile), function(people) {
+  observed <- johansen(people)
+  ((observed[1] - mean(people$new)) / observed[2])^2
+})))
 say("odds_ratio", exp(weighted(early ~ z + age + site)[2]))
 
 cuts <- c(0.05, 0.075, 0.2)
@@ -105,6 +110,14 @@ say("hazard_ratio_fixed", c(exp(coef(fixed)), sum(precision)^-0.5))
 say("hazard_ratio_heterogeneity", deviance(fixed))
 say("hazard_ratio_random", exp(weighted.mean(effects[1, ], 1 / (effects[2, ] + max(between, 0)))))
 
+ranks <- sapply(split(cohort, cohort$site), function(people) {
+  found <- concordance(Surv(time, outcome) ~ new, people, reverse = TRUE)
+  c(qlogis(found$concordance), (found$concordance * (1 - found$concordance))^2 / found$var)
+})
+say("c_index_fixed", plogis(weighted.mean(ranks[1, ], ranks[2, ])))
+fifth <- floor(5 * (rank(cohort$score) - 1) / nrow(cohort))
+say("quintile_log_rank", survdiff(Surv(pmin(time, horizon), early) ~ fifth, cohort)$chisq)
+
 # The same people with a case-control outcome.
 logistic <- function(formula, people = cohort) glm(formula, binomial, people, control = exact)
 with_score <- logistic(case ~ z + age + site)
@@ -122,6 +135,11 @@ say("plain_adjusted_c_index", c(ranked$concordance, sqrt(ranked$var)))
 say("plain_calibration_slope", summary(logistic(case ~ qlogis(new)))$coefficients[2, 1:2])
 level <- logistic(case ~ offset(qlogis(new)))
 say("plain_calibration_intercept", summary(level)$coefficients[1, 1:2])
+expected <- tapply(cohort$new, decile, sum)
+misses <- (tapply(cohort$case, decile, sum) - expected)^2
+say("plain_calibration_chi_square", sum(misses / (expected * (1 - expected / table(decile)))))
+plain_moves <- function(cases) mean(moves[cohort$case == cases])
+say("plain_nri", plain_moves(1) - plain_moves(0))
 plain <- Score(list(old = cohort$old, new = cohort$new), case ~ 1, cohort, metrics = "auc")
 say("plain_auc", unlist(plain$AUC$score[2, c("AUC", "se")]))
 say("plain_auc_difference", unlist(plain$AUC$contrasts[1, c("delta.AUC", "se")]))
