@@ -328,11 +328,6 @@ int archive_load(archive **out, source *input, const char *kind, uint32_t newest
     return status;
 }
 
-uint32_t archive_version(const archive *held)
-{
-    return held->header.version;
-}
-
 const char *archive_section_name(const archive *held, size_t index)
 {
     return index < held->header.section_count ? names_at(&held->section_names, index).bytes : NULL;

@@ -31,8 +31,6 @@ bool archive_is(span head, const char *kind);
 int archive_load(archive **out, source *input, const char *kind, uint32_t newest, const job *work,
                  cairs_error *error);
 
-uint32_t archive_version(const archive *held);
-
 /* NULL past the last. */
 const char *archive_section_name(const archive *held, size_t index);
 

@@ -58,7 +58,7 @@ static uint64_t first_blanks(const splitter *cutter, size_t at, uint64_t spaces)
     return blanks & ~(blanks << 1 | after_blank);
 }
 
-static size_t count_line_ends(const char *bytes, size_t size)
+size_t count_line_ends(const char *bytes, size_t size)
 {
     size_t count = 0;
     for (size_t i = 0; i < size; i++)
@@ -159,64 +159,4 @@ split_result split_record(splitter *cutter, edge_list *list)
     cutter->at = at + (at < text.size);
     cutter->line += lines;
     return SPLIT_RECORD;
-}
-
-static span trim_padding(span text)
-{
-    static const char NO_BREAK_SPACE[] = "\xC2\xA0";
-    for (;;) {
-        text = span_trim(text);
-        if (span_starts_with(text, NO_BREAK_SPACE))
-            text = span_skip(text, 2);
-        else if (text.size >= 2 && span_is(span_skip(text, text.size - 2), NO_BREAK_SPACE))
-            text.size -= 2;
-        else
-            return text;
-    }
-}
-
-static bool is_quoted(span text)
-{
-    return text.size >= 2 && text.bytes[0] == '"' && text.bytes[text.size - 1] == '"';
-}
-
-static span unquote(span quoted, buffer *scratch)
-{
-    span rest = {quoted.bytes + 1, quoted.size - 2};
-    if (!memchr(rest.bytes, '"', rest.size))
-        return rest;
-    scratch->size = 0;
-    char *plain = buffer_reserve(scratch, rest.size);
-    if (!plain)
-        return span_of("");
-    for (size_t i = 0; i < rest.size; i++) {
-        plain[scratch->size++] = rest.bytes[i];
-        i += rest.bytes[i] == '"' && rest.bytes[i + 1] == '"';
-    }
-    return (span){plain, scratch->size};
-}
-
-bool looks_like_formula(span text)
-{
-    while (text.size && (text.bytes[0] == '\'' || is_blank(text.bytes[0])))
-        text = span_skip(text, 1);
-    return text.size && strchr("=+-@", text.bytes[0]);
-}
-
-span field_text(span field, buffer *scratch)
-{
-    span text = trim_padding(field);
-    if (is_quoted(text))
-        text = unquote(text, scratch);
-    /* The two ways in which a file tells a spreadsheet that a cell is text: ="007" and '=text. */
-    if (span_starts_with(text, "=") && is_quoted(span_skip(text, 1)) &&
-        !memchr(text.bytes + 2, '"', text.size - 3))
-        return (span){text.bytes + 2, text.size - 3};
-    return span_starts_with(text, "'") && looks_like_formula(text) ? span_skip(text, 1) : text;
-}
-
-bool field_is_empty(span field)
-{
-    span text = trim_padding(field);
-    return text.size == 0 || span_is(text, "\"\"");
 }

@@ -33,6 +33,9 @@ typedef enum split_result {
 /* Appends the edges of the next record. Any other result leaves both arguments as they were. */
 split_result split_record(splitter *cutter, edge_list *list);
 
+/* LF, CRLF and CR each end a line. Reads one byte past the last. */
+size_t count_line_ends(const char *bytes, size_t size);
+
 static inline span field_between(const char *text, const uint32_t *edge)
 {
     uint32_t start = edge[0] + 1;
@@ -45,8 +48,10 @@ span field_text(span field, buffer *scratch);
 /* Whether it holds nothing but padding or an empty pair of quotes. */
 bool field_is_empty(span field);
 
-/* Whether a spreadsheet would run the text as a formula, once any apostrophes are taken off. */
-bool looks_like_formula(span text);
+/* Appends text as a field of TSV or CSV that field_text reads back, and that a spreadsheet does not
+ * run. In CSV it does not reword it either. A plain field is the text itself. */
+void append_field(buffer *line, span text, bool csv);
+bool field_is_plain(span text, bool csv);
 
 /* Chooses the separator from the first records, and moves `cutter` past any title and comments to
  * the header. Returns false without memory. */

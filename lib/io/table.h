@@ -30,10 +30,6 @@ span table_cell_text(const cairs_table *table, size_t column, size_t row, char *
  * which leaves any unit after them, or 0. */
 size_t table_scan_number(const cairs_table *table, span text, double *value);
 
-/* Why table_scan_number did not take it, to follow "the value ": "is not a number", or ambiguity.
- */
-const char *table_number_fault(const cairs_table *table, span text);
-
 /* A column of either type as a new array with NaN for missing; yes/no and true/false are 1 and 0.
  * Any other text is an error that names the row and column. */
 int table_numbers(double **out, const cairs_table *table, size_t column, const job *work,

@@ -79,7 +79,8 @@ size_t table_scan_number(const cairs_table *table, span text, double *value)
     return number_scan(text, found.commas ? ',' : '.', value);
 }
 
-const char *table_number_fault(const cairs_table *table, span text)
+/* Why table_scan_number did not take it, to follow "the value ". */
+static const char *number_fault(const cairs_table *table, span text)
 {
     numeral found = numeral_of(text);
     if (!is_ambiguous(found, table->decimal))
@@ -161,7 +162,7 @@ static int convert_column(double *numbers, const cairs_table *table, const table
             char place[256];
             status = FAIL(error, CAIRS_ERROR_DATA, "%s, column '%.60s': the value %s",
                           table_locate(table, row, place, sizeof place), column->name,
-                          table_number_fault(table, strings_at(&column->levels, (size_t)code)));
+                          number_fault(table, strings_at(&column->levels, (size_t)code)));
         }
     }
     free(shared.values);

@@ -1,45 +1,14 @@
 /* Delimited text to a table. One task reads and splits the next block while the others each turn
  * one column of the block before it into codes. */
-#include "io/columns.h"
-
-#include "base/number.h"
-#include "io/delimited.h"
+#include "io/table_coding.h"
 #include "io/unicode.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 const option *const TABLE_READ_OPTIONS[] = {JOB_OPTIONS, NULL};
 
-enum {
-    FIRST_BLOCK_SIZE = 1 << 14,
-    BLOCK_SIZE = 1 << 20,
-    LONGEST_RECORD = 1 << 26,
-    MOST_SLOTS = 1 << 15,
-    MOST_PROBES = 8
-};
-
-typedef struct block {
-    buffer text;
-    edge_list list; /* one more edge than there are columns, for each row */
-    size_t rows;
-} block;
-
-/* A field of up to 7 bytes is its own key, with its size; a longer one has a hash. */
-typedef struct slot {
-    uint64_t key;
-    int32_t code;
-} slot;
-
-/* The fields that a column has seen, so that each is cleaned, stored and later converted once. It
- * stops growing at MOST_SLOTS, after which levels may repeat. */
-typedef struct field_memory {
-    slot *slots;
-    size_t slot_count, filled;
-    bool abandoned; /* as for identifiers, which never come twice */
-    buffer scratch;
-} field_memory;
+enum { FIRST_BLOCK_SIZE = 1 << 14, BLOCK_SIZE = 1 << 20, LONGEST_RECORD = 1 << 26 };
 
 typedef struct reading {
     stream *input;
@@ -52,114 +21,6 @@ typedef struct reading {
     field_memory *memories;
 } reading;
 
-static bool spells_missing(span text)
-{
-    static const char *const WORDS[] = {"NA", "N/A", "NaN", "NULL", "#N/A", "<NA>", ".", "\\N"};
-    for (size_t i = 0; text.size <= 4 && i < COUNT_OF(WORDS); i++)
-        if (span_is_caseless(text, WORDS[i]))
-            return true;
-    return text.size == 0;
-}
-
-static uint64_t load_word(const char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-/* Never 0, which marks an empty slot. */
-static uint64_t key_of(span field)
-{
-    uint64_t head = load_word(field.bytes);
-    if (field.size < 8)
-        return (head & ((UINT64_C(1) << 8 * field.size) - 1)) << 8 | (field.size + 1);
-    return (head * UINT64_C(0xbf58476d1ce4e5b9) + load_word(field.bytes + field.size - 8)) *
-               UINT64_C(0x94d049bb133111eb) |
-           0xff;
-}
-
-/* The slot that holds `key`, or where it belongs, or any other if the neighbourhood is full. */
-static slot *find_slot(const field_memory *memory, uint64_t key)
-{
-    size_t at = (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 49) & (memory->slot_count - 1);
-    slot *found = &memory->slots[at];
-    for (size_t probe = 1; found->key != key && found->key && probe < MOST_PROBES; probe++)
-        found++;
-    return found;
-}
-
-static bool grow_memory(field_memory *memory)
-{
-    field_memory old = *memory;
-    size_t count = old.slot_count ? old.slot_count * 8 : 8;
-    slot *slots = array_new(count + MOST_PROBES, sizeof *slots);
-    if (!slots)
-        return false;
-    memory->slots = slots;
-    memory->slot_count = count;
-    for (size_t i = 0; old.slots && i < old.slot_count + MOST_PROBES; i++)
-        if (old.slots[i].key)
-            *find_slot(memory, old.slots[i].key) = old.slots[i];
-    free(old.slots);
-    return true;
-}
-
-static bool add_level(int32_t *code, strings *levels, span text)
-{
-    bool missing = spells_missing(text);
-    *code = missing ? -1 : (int32_t)levels->count;
-    return missing || strings_add(levels, text);
-}
-
-/* The slow path: a field that is new or long. `place` is NULL once the memory is abandoned. */
-static bool code_field(int32_t *code, strings *levels, field_memory *memory, span field,
-                       slot *place)
-{
-    span text = field_text(field, &memory->scratch);
-    if (!place)
-        return add_level(code, levels, text);
-    uint64_t key = key_of(field);
-    if (place->key == key && place->code >= 0) {
-        span held = strings_at(levels, (size_t)place->code);
-        *code = place->code;
-        if (held.size == text.size && memcmp(held.bytes, text.bytes, text.size) == 0)
-            return true;
-    }
-    if (!add_level(code, levels, text))
-        return false;
-    if (place->key || memory->filled * 2 >= MOST_SLOTS)
-        return true;
-    *place = (slot){key, *code};
-    return ++memory->filled * 8 < memory->slot_count || memory->slot_count >= MOST_SLOTS ||
-           grow_memory(memory);
-}
-
-static bool code_column(const reading *state, size_t index)
-{
-    const block *full = state->full;
-    table_column *column = &state->table->columns[index];
-    field_memory *memory = &state->memories[index];
-    if (!ARRAY_RESERVE(column->codes, column->capacity, state->table->rows + full->rows) ||
-        (!memory->slots && !grow_memory(memory)))
-        return false;
-    size_t stride = state->table->column_count + 1;
-    size_t levels_before = column->levels.count;
-    int32_t *codes = column->codes + state->table->rows;
-    for (size_t row = 0; row < full->rows; row++) {
-        span field = field_between(full->text.bytes, full->list.edges + row * stride + index);
-        uint64_t key = key_of(field);
-        slot *place = memory->abandoned ? NULL : find_slot(memory, key);
-        if (place && place->key == key && field.size < 8)
-            codes[row] = place->code;
-        else if (!code_field(&codes[row], &column->levels, memory, field, place))
-            return false;
-    }
-    memory->abandoned |=
-        memory->filled * 2 >= MOST_SLOTS && (column->levels.count - levels_before) * 2 > full->rows;
-    return !memory->scratch.failed;
-}
-
 static int fail_at(const reading *state, size_t line, cairs_error *error)
 {
     error_prefix(error, "%s, line %zu", stream_name(state->input), line);
@@ -170,15 +31,14 @@ static int fail_at(const reading *state, size_t line, cairs_error *error)
 static int check_encoding(const reading *state, const splitter *from, cairs_error *error)
 {
     span text = {state->cutter.text.bytes + from->at, state->cutter.at - from->at};
-    size_t valid = utf8_valid_size(text);
+    size_t valid;
+    if (!utf8_measure(text, &valid))
+        return FAIL_MEMORY(error);
     if (valid == text.size)
         return CAIRS_OK;
-    size_t line = from->line;
-    for (size_t i = 0; i < valid; i++)
-        line += text.bytes[i] == '\n' || (text.bytes[i] == '\r' && text.bytes[i + 1] != '\n');
     error_describe(error, CAIRS_ERROR_FORMAT,
                    "this is not UTF-8 text; save the table as CSV UTF-8");
-    return fail_at(state, line, error);
+    return fail_at(state, from->line + count_line_ends(text.bytes, valid), error);
 }
 
 static int check_split(const reading *state, split_result result, cairs_error *error)
@@ -244,16 +104,13 @@ static int note_line(reading *state, size_t line, cairs_error *error)
 static int fail_ragged(const reading *state, size_t fields, size_t line, cairs_error *error)
 {
     size_t width = state->table->column_count;
-    error_describe(error, CAIRS_ERROR_FORMAT, "the header has %zu column%s and this row has %zu; ",
-                   width, width == 1 ? "" : "s", fields);
-    if (error) {
-        size_t size = strlen(error->message);
-        snprintf(error->message + size, sizeof error->message - size,
-                 fields < width ? "it ends before column '%.60s'"
-                                : "there is a value after the last column, '%.60s' (a value that "
-                                  "holds the separator needs quotes)",
-                 state->table->columns[fields < width ? fields : width - 1].name);
-    }
+    bool is_short = fields < width;
+    error_describe(error, CAIRS_ERROR_FORMAT,
+                   "the header has %zu column%s and this row has %zu; %s '%.60s'%s", width,
+                   width == 1 ? "" : "s", fields,
+                   is_short ? "it ends before column" : "there is a value after the last column,",
+                   state->table->columns[is_short ? fields : width - 1].name,
+                   is_short ? "" : " (a value that holds the separator needs quotes)");
     return fail_at(state, line, error);
 }
 
@@ -305,23 +162,27 @@ static int split_next_block(reading *state, cairs_error *error)
     into->rows = into->list.count = 0;
     TRY(refill(state, into, state->cutter.last ? 1 : BLOCK_SIZE, error));
     splitter start = state->cutter;
-    for (;;) {
+    int status = CAIRS_OK;
+    for (split_result result = SPLIT_RECORD; status == CAIRS_OK && result == SPLIT_RECORD;) {
         size_t line = state->cutter.line;
-        split_result result = split_record(&state->cutter, &into->list);
-        if (result != SPLIT_RECORD) {
-            TRY(check_split(state, result, error));
-            return check_encoding(state, &start, error);
-        }
-        TRY(accept_record(state, into, line, error));
+        result = split_record(&state->cutter, &into->list);
+        status = result == SPLIT_RECORD ? accept_record(state, into, line, error)
+                                        : check_split(state, result, error);
     }
+    /* Bytes that are not text explain any fault in the rows. */
+    TRY(check_encoding(state, &start, error));
+    return status;
 }
 
 static int read_step(void *context, size_t worker, size_t task, cairs_error *error)
 {
     (void)worker;
+    reading *state = context;
     if (task == 0)
-        return split_next_block(context, error);
-    return code_column(context, task - 1) ? CAIRS_OK : FAIL_MEMORY(error);
+        return split_next_block(state, error);
+    return code_column(state->table, task - 1, &state->memories[task - 1], state->full)
+               ? CAIRS_OK
+               : FAIL_MEMORY(error);
 }
 
 static int read_rows(reading *state, const job *work, cairs_error *error)
@@ -394,22 +255,6 @@ static int name_columns(reading *state, const edge_list *list, size_t line, cair
     return status;
 }
 
-static int refuse_other_formats(span head, const char *file, cairs_error *error)
-{
-    const char *what = NULL;
-    if (span_starts_with(head, "\xFF\xFE") || span_starts_with(head, "\xFE\xFF") ||
-        (head.size > 3 && !head.bytes[0] != !head.bytes[1] && !head.bytes[0] == !head.bytes[2] &&
-         !head.bytes[1] == !head.bytes[3]))
-        what = "UTF-16 text";
-    else if (span_starts_with(head, "PK\3\4") || span_starts_with(head, "\xD0\xCF\x11\xE0") ||
-             span_starts_with(head, "<?xml"))
-        what = "a workbook or other document, not delimited text";
-    if (what)
-        return FAIL(error, CAIRS_ERROR_FORMAT, "%s: this is %s; save the table as CSV UTF-8", file,
-                    what);
-    return CAIRS_OK;
-}
-
 /* Whether the text holds enough lines, besides comments, to tell the header by. */
 static bool has_sample(span text)
 {
@@ -428,11 +273,11 @@ static int read_header(reading *state, cairs_error *error)
     do
         TRY(refill(state, state->full, FIRST_BLOCK_SIZE, error));
     while (!cutter->last && !has_sample(cutter->text));
-    TRY(refuse_other_formats(cutter->text, state->table->file, error));
-    if (span_starts_with(cutter->text, UTF8_BYTE_ORDER_MARK))
-        cutter->at = strlen(UTF8_BYTE_ORDER_MARK);
+    splitter top = *cutter;
+    cutter->at = cutter->text.size - span_without_mark(cutter->text).size;
     if (!find_header(cutter))
         return FAIL_MEMORY(error);
+    TRY(check_encoding(state, &top, error));
     splitter start = *cutter;
     split_result result;
     while ((result = split_record(cutter, list)) == SPLIT_END && !cutter->last) {
@@ -462,10 +307,8 @@ int table_read_stream(cairs_table **out, stream *input, const job *work, cairs_e
     if (status == CAIRS_OK)
         status = read_rows(&state, work, error);
 
-    for (size_t i = 0; state.memories && i < state.table->column_count; i++) {
-        free(state.memories[i].slots);
-        buffer_release(&state.memories[i].scratch);
-    }
+    for (size_t i = 0; state.memories && i < state.table->column_count; i++)
+        field_memory_release(&state.memories[i]);
     free(state.memories);
     for (size_t i = 0; i < COUNT_OF(state.blocks); i++) {
         buffer_release(&state.blocks[i].text);

@@ -13,7 +13,7 @@ typedef enum table_format { FORMAT_TSV, FORMAT_CSV, FORMAT_JSON } table_format;
 
 static const option FORMAT_OPTIONS[] = {
     {"format", OPTION_CHOICE, "tsv|csv|json", "tsv",
-     "tsv is for programs; csv is for spreadsheets, and marks text that they would run or reword"},
+     "tsv is for programs; csv is for spreadsheets, and marks text that they would reword"},
     {0}};
 const option *const TABLE_WRITE_OPTIONS[] = {FORMAT_OPTIONS, JOB_OPTIONS, NULL};
 
@@ -44,89 +44,62 @@ typedef struct writing {
     size_t waiting_count;
 } writing;
 
-/* Text that a spreadsheet would turn into another number or a date: 007, 1e5, 3-4, 16 digits. */
-static bool spreadsheet_rewords(span text)
+/* False if the text cannot be JSON. */
+static bool append_escaped(buffer *out, span text, table_format format)
 {
-    size_t digits = 0;
-    for (size_t i = 0; i < text.size; i++)
-        if (is_digit(text.bytes[i]))
-            digits++;
-        else if (!strchr("eE+-/:.", text.bytes[i]))
-            return false;
-    if (!text.size || !is_digit(text.bytes[0]))
-        return false;
-    return digits < text.size || digits > 11 || (digits > 1 && text.bytes[0] == '0');
+    if (format == FORMAT_JSON)
+        return append_json_string(out, text);
+    append_field(out, text, format == FORMAT_CSV);
+    return true;
 }
 
-static bool needs_quotes(span text, table_format format)
+static int fail_encoding(size_t column, cairs_error *error)
 {
-    for (size_t i = 0; i < text.size; i++) {
-        char letter = text.bytes[i];
-        if (letter == '"' || (is_blank(letter) && (letter != ' ' || i == 0 || i + 1 == text.size)))
-            return true;
-        if (format == FORMAT_CSV && (letter == ',' || letter == ';'))
-            return true;
-    }
-    return false;
+    return FAIL(error, CAIRS_ERROR_DATA, "column %zu has text that is not UTF-8, which JSON needs",
+                column + 1);
 }
 
-static bool needs_escape(span text, table_format format)
-{
-    return format == FORMAT_JSON || needs_quotes(text, format) ||
-           (format == FORMAT_CSV && (looks_like_formula(text) || spreadsheet_rewords(text)));
-}
-
-static void append_escaped(buffer *out, span text, table_format format)
-{
-    if (format == FORMAT_JSON) {
-        append_json_string(out, text);
-    } else if (!needs_escape(text, format)) {
-        buffer_append(out, text.bytes, text.size);
-    } else if (format == FORMAT_CSV && spreadsheet_rewords(text)) {
-        buffer_printf(out, "\"=\"\"%s\"\"\"", text.bytes);
-    } else {
-        buffer_append_text(out, format == FORMAT_CSV && looks_like_formula(text) ? "\"'" : "\"");
-        for (size_t i = 0; i < text.size; i++)
-            buffer_append(out, text.bytes[i] == '"' ? "\"\"" : text.bytes + i,
-                          text.bytes[i] == '"' ? 2 : 1);
-        buffer_append_text(out, "\"");
-    }
-}
-
-static bool escape_levels(printed_column *column, table_format format)
+static int escape_levels(printed_column *column, size_t index, table_format format,
+                         cairs_error *error)
 {
     const strings *levels = column->levels;
     size_t plain = 0;
-    while (plain < levels->count && !needs_escape(strings_at(levels, plain), format))
+    while (format != FORMAT_JSON && plain < levels->count &&
+           field_is_plain(strings_at(levels, plain), format == FORMAT_CSV))
         plain++;
     if (plain == levels->count)
-        return true;
+        return CAIRS_OK;
     buffer text = {0};
-    bool fine = true;
-    for (size_t code = 0; fine && code < levels->count; code++) {
+    int status = CAIRS_OK;
+    for (size_t code = 0; status == CAIRS_OK && code < levels->count; code++) {
         text.size = 0;
-        append_escaped(&text, strings_at(levels, code), format);
-        fine = !text.failed && strings_add(&column->escaped, (span){text.bytes, text.size});
+        if (!append_escaped(&text, strings_at(levels, code), format))
+            status = fail_encoding(index, error);
+        else if (text.failed || !strings_add(&column->escaped, (span){text.bytes, text.size}))
+            status = FAIL_MEMORY(error);
     }
     buffer_release(&text);
     column->levels = &column->escaped;
-    return fine;
+    return status;
 }
 
-static bool prepare_column(writing *state, size_t index)
+static int prepare_column(writing *state, size_t index, cairs_error *error)
 {
     const table_column *from = &state->table->columns[index];
     printed_column *column = &state->columns[index];
     *column = (printed_column){from->numbers, from->codes, &from->levels};
     if (state->format == FORMAT_JSON) {
         buffer_append_text(&column->lead, index ? "," : "{");
-        append_json_string(&column->lead, span_of(from->name));
+        if (!append_json_string(&column->lead, span_of(from->name)))
+            return fail_encoding(index, error);
         buffer_append_text(&column->lead, ":");
     } else {
-        buffer_append_text(&column->lead, !index ? "" : state->format == FORMAT_CSV ? "," : "\t");
+        const char *separator = state->format == FORMAT_CSV ? "," : "\t";
+        buffer_append_text(&column->lead, index ? separator : "");
     }
     state->row_room += column->lead.size + NUMBER_SIZE;
-    return !column->lead.failed && escape_levels(column, state->format);
+    return column->lead.failed ? FAIL_MEMORY(error)
+                               : escape_levels(column, index, state->format, error);
 }
 
 /* Copies whole steps, so both sides need BUFFER_SLACK. */
@@ -251,10 +224,11 @@ static int write_table(writing state, const job *work, cairs_error *error)
     state.columns = array_new(width, sizeof *state.columns);
     state.run_rows = CELLS_PER_RUN / (width + 1) + 1;
     state.row_room = sizeof "},\n";
-    bool ready = runs && state.columns;
-    for (size_t i = 0; ready && i < width; i++)
-        ready = prepare_column(&state, i);
-    int status = ready ? write_header(&state, error) : FAIL_MEMORY(error);
+    int status = runs && state.columns ? CAIRS_OK : FAIL_MEMORY(error);
+    for (size_t i = 0; status == CAIRS_OK && i < width; i++)
+        status = prepare_column(&state, i, error);
+    if (status == CAIRS_OK)
+        status = write_header(&state, error);
     if (status == CAIRS_OK) {
         state.formatted = runs;
         state.waiting = runs + most_runs;

@@ -1,6 +1,7 @@
 #include "model/manifest.h"
 
 #include "base/number.h"
+#include "io/unicode.h"
 
 #include <stdlib.h>
 
@@ -32,11 +33,7 @@ static bool is_shallow(span text)
 
 int manifest_parse(json_t **out, span text, cairs_error *error)
 {
-    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-    if (span_starts_with(text, BYTE_ORDER_MARK))
-        text = span_skip(text, strlen(BYTE_ORDER_MARK));
-    if (span_starts_with(text, "\xff\xfe") || span_starts_with(text, "\xfe\xff"))
-        return FAIL(error, CAIRS_ERROR_FORMAT, "the text is UTF-16; save it as UTF-8");
+    text = span_without_mark(text);
     if (!is_shallow(text))
         return FAIL(error, CAIRS_ERROR_LIMIT, "the JSON is nested more than %d deep",
                     DEEPEST_NESTING);
@@ -51,18 +48,23 @@ int manifest_parse(json_t **out, span text, cairs_error *error)
                 failure.line, failure.text);
 }
 
-static int append_bytes(const char *bytes, size_t size, void *text)
+/* Jansson's strings are UTF-8, so only memory can fail. */
+static void print_string(buffer *text, const char *string)
 {
-    buffer_append(text, bytes, size);
-    return 0;
+    if (!append_json_string(text, span_of(string)))
+        text->failed = true;
 }
 
 static void print_scalar(buffer *text, const json_t *value)
 {
     if (json_is_number(value))
         buffer_append_number(text, json_number_value(value));
-    else if (json_dump_callback(value, append_bytes, text, JSON_ENCODE_ANY) != 0)
-        text->failed = true;
+    else if (json_is_string(value))
+        print_string(text, json_string_value(value));
+    else if (json_is_boolean(value))
+        buffer_append_text(text, json_is_true(value) ? "true" : "false");
+    else
+        buffer_append_text(text, "null");
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -95,11 +97,9 @@ static void print_object(buffer *text, const json_t *object, int depth)
     qsort((void *)keys, count, sizeof *keys, compare_keys);
     buffer_append_text(text, "{");
     for (size_t i = 0; i < count; i++) {
-        json_t *key = json_string(keys[i]);
         buffer_append_text(text, i ? "," : "");
         print_break(text, depth + 1);
-        print_scalar(text, key);
-        json_decref(key);
+        print_string(text, keys[i]);
         buffer_append_text(text, ": ");
         print_value(text, json_object_get(object, keys[i]), depth + 1);
     }

@@ -1,5 +1,6 @@
 /* Opening a model: built in, packed, a folder, or made in memory. */
 #include "io/table.h"
+#include "io/unicode.h"
 #include "model/load.h"
 
 #include <errno.h>
@@ -164,9 +165,14 @@ static bool apply_changes(json_t *risk, const json_t *changes)
 static int revise(json_t *manifest, const cairs_model *model, const char *name,
                   const json_t *changes, const json_t *record, cairs_error *error)
 {
+    size_t valid = 0;
+    if (!utf8_measure(span_of(name), &valid))
+        return FAIL_MEMORY(error);
+    if (valid < span_of(name).size)
+        return FAIL(error, CAIRS_ERROR_ARGUMENT, "the model's name is not UTF-8 text");
     if (!manifest || !apply_changes(json_object_get(manifest, "risk"), changes) ||
         json_object_set_new(manifest, "validation", json_string(RESEARCH_USE)) != 0 ||
-        (name && json_object_set_new(manifest, "name", json_string_nocheck(name)) != 0))
+        (name && json_object_set_new(manifest, "name", json_string(name)) != 0))
         return FAIL_MEMORY(error);
     json_t *entry = json_deep_copy(record);
     TRY(manifest_append(manifest, "calibrations", entry, error));
