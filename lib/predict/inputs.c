@@ -10,10 +10,12 @@ static const unit CHOLESTEROL[] = {
 static const unit PRESSURE[] = {{"mmHg", "mmhg", 1, 0}, {"kPa", "kpa", 0.133322, 0}, {0}};
 static const unit BODY_MASS[] = {{"kg/m2", "kgm2", 1, 0}, {0}};
 static const unit FILTRATION[] = {{"mL/min/1.73m2", "mlmin173m2|mlmin173|mlmin", 1, 0}, {0}};
-static const unit CREATININE[] = {{"mg/dL", "mgdl", 1, 0}, {"umol/L", "umoll", 88.4, 0}, {0}};
+static const unit CREATININE[] = {
+    {"mg/dL", "mgdl", 1, 0}, {"umol/L", "umoll", 88.4, 0}, {"mmol/L", "mmoll", 0.0884, 0}, {0}};
 /* A millimole of creatinine is 0.11312 g. */
-static const unit ALBUMIN_RATIO[] = {
-    {"mg/g", "mgg|mggcreat|ugmg", 1, 0}, {"mg/mmol", "mgmmol|mgmmolcreat", 0.11312, 0}, {0}};
+static const unit ALBUMIN_RATIO[] = {{"mg/g", "mgg|mggcreat|mggcreatinine|ugmg", 1, 0},
+                                     {"mg/mmol", "mgmmol|mgmmolcreat|mgmmolcreatinine", 0.11312, 0},
+                                     {0}};
 /* The master equation between the NGSP and IFCC scales. */
 static const unit HBA1C[] = {
     {"%", "percent|pct", 1, 0}, {"mmol/mol", "mmolmol", 1 / 0.09148, 2.152}, {0}};
@@ -157,8 +159,8 @@ static cause read_word(const input *field, span text, double *value)
                                                [KIND_RACE] = RACE_WORDS};
     char room[KEY_SIZE];
     span key = spelling_key(room, text);
-    /* "no?" is no answer. */
-    bool is_doubtful = text.bytes[text.size - 1] == '?';
+    /* "no?" and "?yes" are no answers. */
+    bool is_doubtful = memchr(text.bytes, '?', text.size) != NULL;
     for (int code = 0; WORDS[field->kind][code] && !is_doubtful; code++) {
         if (key_among(key, WORDS[field->kind][code])) {
             *value = code;

@@ -124,6 +124,11 @@ void inputs_declare(input inputs[INPUTS], const cairs_model *model);
 int inputs_bind(input inputs[INPUTS], const cairs_table *patients, const settings *chosen,
                 cairs_table *noted, cairs_error *error);
 
+/* Refuses a column that is on another scale, such as percentiles or the codes 1 and 2, whose small
+ * values would pass for good ones. */
+int inputs_check_scales(const input inputs[INPUTS], const cairs_table *patients,
+                        cairs_error *error);
+
 /* A cell, trimmed and empty if it is missing. A number is written into `scratch`, of NUMBER_SIZE.
  */
 span input_text(const input *field, const cairs_table *patients, size_t row, char *scratch);

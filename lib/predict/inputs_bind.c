@@ -5,6 +5,8 @@
 
 enum { LONGEST_LISTING = 300 };
 
+#define YES_NO_REMARKS "yn|ny|yesno|noyes|tf|truefalse|01|10|1yes|1yes0no|0no1yes"
+
 /* How well a header names an input. */
 typedef enum likeness { UNLIKE, BY_ALIAS, BY_NAME } likeness;
 
@@ -44,22 +46,58 @@ static int fail_unit(const input *field, int code, const char *where, cairs_erro
     buffer known = {0};
     append_units(&known, field);
     int status = known.failed ? FAIL_MEMORY(error)
-                              : FAIL(error, code, "'%s' names no unit of %s, which takes %s", where,
-                                     field->name, known.bytes);
+                              : FAIL(error, code,
+                                     "'%s' names no unit of %s, which takes %s; state it with the "
+                                     "option unit %s=UNIT",
+                                     where, field->name, known.bytes, field->name);
     buffer_release(&known);
     return status;
 }
 
-/* In brackets, or at the end of the name: "LDL (mmol/L)", "ldl_mmol_l". */
-static void read_header_unit(input *field, const header *found)
+/* A shorter spelling, such as "gl" or "pct", could be there by chance. */
+static const unit *unit_within(const input *field, span key)
 {
-    if (!field->units)
-        return;
+    for (const unit *each = field->units; each->name; each++)
+        for (span rest = span_of(each->keys); rest.size;) {
+            span word = span_cut(&rest, '|');
+            for (size_t at = 1; at + word.size <= key.size; at++)
+                if (word.size >= (at + word.size == key.size ? 3U : 4U) &&
+                    memcmp(key.bytes + at, word.bytes, word.size) == 0)
+                    return each;
+        }
+    return NULL;
+}
+
+/* In brackets, in the name, or in a row under the header: "LDL (mmol/L)", "ldl_mmol_l". */
+static const unit *unit_of_column(const input *field, const cairs_table *patients,
+                                  const header *found)
+{
     char room[KEY_SIZE];
-    field->stated = unit_find(field, spelling_key(room, found->bracket));
-    /* A shorter ending, such as "gl", could be chance. */
-    for (size_t skipped = 1; skipped + 3 <= found->key.size && !field->stated; skipped++)
-        field->stated = unit_find(field, span_skip(found->key, skipped));
+    const unit *stated = unit_find(field, spelling_key(room, found->bracket));
+    if (!stated)
+        stated = unit_within(field, found->key);
+    if (!stated)
+        stated = unit_find(field, spelling_key(room, table_cell(patients, field->column, 0)));
+    return stated;
+}
+
+/* Brackets can change what a column means, as in "smoker (ever)" or "diabetes (1=no, 2=yes)". */
+static int check_remark(const input *field, const cairs_table *patients, const header *found,
+                        cairs_error *error)
+{
+    static const char *const HARMLESS[KIND_TEXT + 1] = {
+        [KIND_NUMBER] = "decile|110|sd",
+        [KIND_FLAG] = YES_NO_REMARKS,
+        [KIND_SMOKING] = YES_NO_REMARKS "|current|currentformernever|neverformercurrent"};
+    span key = spelling_key((char[KEY_SIZE]){0}, found->bracket);
+    if (field->units || !HARMLESS[field->kind] || !key.size ||
+        key_among(key, HARMLESS[field->kind]))
+        return CAIRS_OK;
+    const char *name = cairs_table_column_name(patients, field->column);
+    return FAIL(error, CAIRS_ERROR_DATA,
+                "the brackets in the header '%s' may make it something other than %s; if they do "
+                "not, say so with the option column '%s=%s'",
+                name, field->name, field->name, name);
 }
 
 static void bind_column(input *field, const cairs_table *patients, size_t column)
@@ -93,7 +131,7 @@ static int bind_by_header(input *field, const cairs_table *patients, const heade
             "the columns '%s' and '%s' could both be %s; choose with the option column %s=HEADER",
             cairs_table_column_name(patients, field->column),
             cairs_table_column_name(patients, rival), field->name, field->name);
-    return CAIRS_OK;
+    return best ? check_remark(field, patients, &headers[field->column], error) : CAIRS_OK;
 }
 
 /* ---- Options of the form NAME=VALUE ---- */
@@ -107,10 +145,14 @@ static int read_pair(input **named, span *value, input inputs[INPUTS], const set
     *value = span_trim(*value);
     if (!value->size)
         return FAIL(error, CAIRS_ERROR_ARGUMENT, "option %s takes NAME=VALUE", option_name);
-    for (*named = inputs; *named < inputs + INPUTS; (*named)++)
-        if ((*named)->name &&
-            span_is(spelling_key((char[KEY_SIZE]){0}, span_of((*named)->name)), key.bytes))
+    /* From the last, since a model's covariate may have the name of an input that it does not use.
+     */
+    for (size_t id = INPUTS; id-- > 0;) {
+        *named = &inputs[id];
+        if (inputs[id].name &&
+            span_is(spelling_key((char[KEY_SIZE]){0}, span_of(inputs[id].name)), key.bytes))
             return CAIRS_OK;
+    }
     buffer known = {0};
     for (size_t id = 0; id < INPUTS; id++)
         if (inputs[id].need)
@@ -184,8 +226,8 @@ static int bind_one(input *field, const cairs_table *patients, const header *hea
     }
     if (!field->present)
         TRY(bind_by_header(field, patients, headers, error));
-    if (field->present)
-        read_header_unit(field, &headers[field->column]);
+    if (field->present && field->units)
+        field->stated = unit_of_column(field, patients, &headers[field->column]);
     return CAIRS_OK;
 }
 

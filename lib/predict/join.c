@@ -184,9 +184,11 @@ bool person_genetics(genetic_result *out, const risk_plan *plan, size_t row, pro
         return from_stored(out, plan, text, list, error);
     if (plan->inputs[IN_PRS_Z].present)
         return from_given_z(out, plan, row, list);
-    if (plan->person_of)
+    if (!plan->person_of)
+        problems_add(list, IN_GENETICS, CAUSE_MISSING);
+    else if (input_text(&plan->inputs[IN_SAMPLE_ID], plan->patients, row, scratch).size)
         problems_add(list, IN_SAMPLE_ID, CAUSE_NOT_GENOTYPED);
     else
-        problems_add(list, IN_GENETICS, CAUSE_MISSING);
+        problems_add(list, IN_SAMPLE_ID, CAUSE_MISSING);
     return false;
 }

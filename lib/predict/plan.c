@@ -180,29 +180,6 @@ static int plan_combined(risk_plan *plan, const settings *chosen, cairs_table *n
 
 /* ---- The whole ---- */
 
-/* A column of percentages would otherwise give the few that are below 1 a hundred times their risk.
- */
-static int check_supplied_scale(const risk_plan *plan, cairs_error *error)
-{
-    const input *supplied = &plan->inputs[IN_CLINICAL_RISK];
-    size_t rows = cairs_table_row_count(plan->patients);
-    size_t usable = 0;
-    size_t large = 0;
-    for (size_t row = 0; supplied->present && !supplied->stated && row < rows; row++) {
-        double value;
-        cause why = input_read(supplied, plan->patients, row, &value);
-        usable += why == CAUSE_NONE;
-        large += why == CAUSE_NEEDS_UNIT;
-    }
-    if (large * 10 > usable && usable)
-        return FAIL(
-            error, CAIRS_ERROR_DATA,
-            "%zu values of clinical_risk are 1 or more, so the column may hold percentages; "
-            "say which with the option unit clinical_risk=%% or clinical_risk=fraction",
-            large);
-    return CAIRS_OK;
-}
-
 static int check_alternatives(const risk_plan *plan, cairs_error *error)
 {
     const input *inputs = plan->inputs;
@@ -218,7 +195,7 @@ static int check_alternatives(const risk_plan *plan, cairs_error *error)
             error, CAIRS_ERROR_DATA,
             "prs_z needs a column ancestry (AFR, AMR, EAS, EUR or SAS), or the five fractions "
             "afr amr eas eur sas: the score's effect depends on it");
-    return check_supplied_scale(plan, error);
+    return inputs_check_scales(inputs, plan->patients, error);
 }
 
 static int bind_patients(risk_plan *plan, bool has_genotypes, const settings *chosen,
@@ -239,11 +216,10 @@ int plan_make(risk_plan *plan, const cairs_model *model, const cairs_table *pati
               const cairs_genotypes *genotypes, const double *times, const settings *chosen,
               cairs_table *noted, cairs_error *error)
 {
-    *plan = (risk_plan){model, patients, times, model->years, .least_coverage = NAN};
+    *plan = (risk_plan){model, patients, times, model->years};
     if (setting_count(chosen, "years"))
         plan->years = setting_number(chosen, "years");
-    if (setting_count(chosen, "min-coverage"))
-        plan->least_coverage = setting_number(chosen, "min-coverage");
+    plan->least_coverage = setting_number(chosen, "min-coverage");
     inputs_declare(plan->inputs, model);
     TRY(model->absolute ? plan_absolute(plan, chosen, error)
                         : plan_combined(plan, chosen, noted, error));

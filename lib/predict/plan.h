@@ -25,7 +25,7 @@ typedef struct risk_plan {
     projected *cohort;
     genetic_result *results;
     int32_t *person_of;
-    double least_coverage; /* for stored values; NaN unless the caller gave one */
+    double least_coverage; /* for stored values, as for genotypes */
 } risk_plan;
 
 /* Reads the options, binds the table and makes the pass over the genotypes. With `save-piece`,

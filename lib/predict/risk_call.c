@@ -176,10 +176,13 @@ static int add_stored_values(cairs_table *result, const risk_plan *plan, cairs_e
 {
     if (!table_new_codes(result, "genetics", NULL))
         return FAIL_MEMORY(error);
+    /* A value that was stored before passes through whole, even if this run withholds it. */
+    risk_plan lenient = *plan;
+    lenient.least_coverage = 0;
     for (size_t row = 0; row < cairs_table_row_count(result); row++) {
         genetic_result own;
         char text[GENETIC_VALUE_SIZE];
-        if (!person_genetics(&own, plan, row, &(problems){0}, NULL))
+        if (!person_genetics(&own, &lenient, row, &(problems){0}, NULL))
             continue;
         genetic_value_encode(text, &own, plan->model->checksum);
         TRY(cairs_table_set_text(result, row, "genetics", text, error));

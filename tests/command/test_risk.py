@@ -101,6 +101,21 @@ def test_a_stored_value_gives_the_same_bits(cairs, vcf, patients, tmp_path, mode
     assert second[RESULTS].equals(first[RESULTS])
 
 
+def test_a_stored_value_is_held_to_the_same_coverage(cairs, calls, patients, tmp_path):
+    thinned = calls.copy()
+    thinned.loc[thinned["scored"] & (thinned.index % 4 == 0), PEOPLE[0]] = 3
+    vcf = write_vcf(tmp_path / "thin.vcf", thinned, PEOPLE)
+    command = ["risk", "-m", "cad", "--store-genetics", "-p"]
+    first = cairs.frame(*command, patients, "--min-coverage", 0.5, vcf)
+    assert (first["status"][0], 0.5 < first["coverage"][0] < 0.95) == ("ok", True)
+    later = write_patients(tmp_path / "later.csv", sample_id=PEOPLE, genetics=first["genetics"])
+    second = cairs.frame(*command, later)
+    assert second[RESULTS].equals(cairs.frame(*command, patients, vcf)[RESULTS])
+    assert second["status"][0] == "clinical_only"
+    assert second["genetics"].equals(first["genetics"])
+    assert cairs.frame(*command, later, "--min-coverage", 0.5)[RESULTS].equals(first[RESULTS])
+
+
 def test_one_person_needs_no_identifier(cairs, calls, vcf, patients, tmp_path):
     together = cairs.rows("risk", "-m", "cad", "-p", patients, vcf)[1]
     one = write_patients(tmp_path / "one.csv", visit=[1])
@@ -110,13 +125,14 @@ def test_one_person_needs_no_identifier(cairs, calls, vcf, patients, tmp_path):
 
 
 def test_the_join_is_reported(cairs, vcf, tmp_path):
-    visits = write_patients(tmp_path / "visits.csv", sample_id=["c", "7", "007", "c"])
+    visits = write_patients(tmp_path / "visits.csv", sample_id=["c", "7", "007", "c", ""])
     command = ["risk", "-m", "cad", "-p", visits, vcf]
     rows, summary = cairs.rows(*command), cairs(*command).stderr
     assert rows[0] == rows[3]
     assert rows[0]["prs_z"] != rows[2]["prs_z"]
     assert (rows[1]["status"], rows[1]["integrated_risk"]) == ("clinical_only", "NA")
-    assert "not in the genotypes: 1" in summary
+    assert rows[4]["reason"] == "sample_id is missing"
+    assert "not in the genotypes: 2" in summary
     assert "not in the patients table: 2" in summary
     assert "repeat a sample_id: 1" in summary
     write_patients(visits, sample_id=["7"])

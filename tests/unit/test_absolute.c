@@ -85,6 +85,20 @@ START_TEST(the_baseline_allows_for_every_factor)
                     "drinks is outside the accepted range, 0 to 9");
 }
 
+START_TEST(options_reach_a_covariate_with_a_standard_name)
+{
+    const cairs_model *model =
+        flat_model(", 'covariates': [{'name': 'smoker', 'ratio': 3, 'prevalence': 0.25}]");
+    const cairs_table *patients =
+        table_holding("age,sex,prior_disease,smoker,now\n20,F,no,no,yes\n");
+    const cairs_options *ways[] = {options_of("years", "1", "column", "smoker=now", NULL),
+                                   options_of("years", "1", "set", "smoker=yes", NULL)};
+    for (size_t i = 0; i < COUNT_OF(ways); i++)
+        ck_assert_double_eq_tol(
+            cairs_table_number(risks_for(model, patients, ways[i]), 0, "clinical_risk"),
+            flat_risk(0.01 * 3 / 1.5, 1), 1e-14);
+}
+
 START_TEST(the_reduced_models_have_their_own_baselines)
 {
     const cairs_model *crc = model_named("crc");
@@ -236,6 +250,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, fractional_ages_and_horizons_are_exact);
     tcase_add_test(tests, each_person_can_have_their_own_horizon);
     tcase_add_test(tests, the_baseline_allows_for_every_factor);
+    tcase_add_test(tests, options_reach_a_covariate_with_a_standard_name);
     tcase_add_test(tests, the_reduced_models_have_their_own_baselines);
     tcase_add_test(tests, the_threshold_is_reached_at_the_threshold_age);
     add_data_test(tests, the_built_in_model_reproduces_seer);

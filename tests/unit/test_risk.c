@@ -84,6 +84,7 @@ static const char *const BAD_ROWS[][2] = {
     {"55,male,white,213,\"50,000\",120,no,no,no,no", "hdl_cholesterol is ambiguous"},
     {"55,male,mixed,213,50,120,no,no,no,no", "race is not white"},
     {"55,male,white,213,50,120,2,no?,no,no", "bp_treated is not yes or no; smoker is not"},
+    {"55,male,white,213,50,120,no,?no,no,no", "smoker is not yes"},
     {"55,male,white,213,50,120,no,unknown,,no", "smoker is missing; diabetes is missing"},
     {"55,male,white,213,50,120,no,no,no,", "prior_ascvd is missing"},
     {"55,male,white,213,50,120,no,no,no,yes", "prior_ascvd is yes"}};
@@ -149,6 +150,56 @@ START_TEST(options_map_state_and_give_units)
     assert_refused(text, options_of("outcome", "stroke", NULL), CAIRS_ERROR_ARGUMENT, "ascvd only");
     assert_refused(text, options_of("baseline", "model-1", NULL), CAIRS_ERROR_ARGUMENT,
                    "baselines of the model cad");
+}
+
+START_TEST(brackets_may_change_a_columns_meaning)
+{
+    const char *text = "age,sex (at birth),race,tc,hdl,sbp,bp_tx (0/1),Smoker (ever),diabetes,"
+                       "prior_ascvd\n" GUIDELINE_MAN "\n";
+    assert_refused(text, NULL, CAIRS_ERROR_DATA, "'Smoker (ever)' may make it something other");
+    const cairs_table *risks = cad_risks(text, options_of("column", "smoker=Smoker (ever)", NULL));
+    ck_assert_double_eq_tol(clinical(risks, 0), GUIDELINE_RISK, 5e-7);
+}
+
+/* An albumin ratio of 10 is in range in either unit. */
+START_TEST(a_unit_is_found_wherever_the_table_states_it)
+{
+    const cairs_options *options = options_of("baseline", "prevent", NULL);
+    const cairs_table *plain =
+        cad_risks(PREVENT_HEADER ",egfr,uacr\n" PREVENT_WOMAN ",90,88.401697\n", options);
+    const cairs_table *under = cad_risks(
+        PREVENT_HEADER ",egfr,uacr\n,,,,,,,,,,,(mg/mmol)\n" PREVENT_WOMAN ",90,10\n", options);
+    const cairs_table *inside =
+        cad_risks(PREVENT_HEADER ",egfr,acr_mg_mmol_2024\n" PREVENT_WOMAN ",90,10\n",
+                  options_of("baseline", "prevent", "column", "uacr=acr_mg_mmol_2024", NULL));
+    ck_assert_double_eq_tol(clinical(under, 1), clinical(plain, 0), 1e-9);
+    ck_assert_double_eq_tol(clinical(inside, 0), clinical(plain, 0), 1e-9);
+}
+
+/* A column's name, its cells, and why it is refused, if it is. */
+static const char *const SCALES[][6] = {
+    {"prior_heart_failure", "0", "1", "2", "2",
+     "line 4: the column 'prior_heart_failure' has codes"},
+    {"prior_heart_failure", "0", "1", "9", "9"},
+    {"prior_heart_failure", "0", "1", "1", "2"},
+    {"sdi", "4", "37", "95", "60", "line 3: the column 'sdi' has values above 10"},
+    {"sdi", "4", "7", "11", "1"},
+    {"prs_z", "4.5", "37", "95", "60", "may hold percentiles"},
+    {"prs_z", "0.5", "9", "9", "-1"}};
+
+START_TEST(a_column_on_another_scale_is_refused_whole)
+{
+    const char *const *each = SCALES[_i];
+    buffer text = {0};
+    buffer_printf(&text, PREVENT_HEADER ",egfr,ancestry,%s\n", each[0]);
+    for (size_t row = 1; row <= 4; row++)
+        buffer_printf(&text, PREVENT_WOMAN ",90,EUR,%s\n", each[row]);
+    const cairs_options *options = options_of("baseline", "prevent", NULL);
+    if (each[5])
+        assert_refused(text.bytes, options, CAIRS_ERROR_DATA, each[5]);
+    else
+        ck_assert_double_gt(clinical(cad_risks(text.bytes, options), 0), 0);
+    buffer_release(&text);
 }
 
 START_TEST(people_outside_the_population_are_flagged)
@@ -333,6 +384,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_bad_person_stops_nobody_else, 0, COUNT_OF(BAD_ROWS));
     tcase_add_test(tests, a_person_has_the_same_bits_in_a_crowd);
     tcase_add_test(tests, options_map_state_and_give_units);
+    tcase_add_test(tests, brackets_may_change_a_columns_meaning);
+    tcase_add_test(tests, a_unit_is_found_wherever_the_table_states_it);
+    tcase_add_loop_test(tests, a_column_on_another_scale_is_refused_whole, 0, COUNT_OF(SCALES));
     tcase_add_test(tests, people_outside_the_population_are_flagged);
     tcase_add_test(tests, a_given_score_needs_an_ancestry);
     tcase_add_test(tests, fitted_constants_hold_for_their_own_baseline_alone);
