@@ -134,7 +134,7 @@ static char *format_cell(char *at, const printed_column *column, size_t row, boo
     double value = column->numbers ? column->numbers[row] : NAN;
     if (!isnan(value) && !(json && isinf(value)))
         return at + number_format(at, value);
-    memcpy(at, json ? "null" : "NA\0", 4);
+    memcpy(at, json ? "null" : "NA\0\0", sizeof "null");
     return at + (json ? 4 : 2);
 }
 
