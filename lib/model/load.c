@@ -103,7 +103,7 @@ static int check_sources(const json_t *sources, cairs_error *error)
 
 static int read_header(cairs_model *model, span text, cairs_error *error)
 {
-    TRY(manifest_parse(&model->manifest, text, error));
+    TRY(json_read(&model->manifest, text, error));
     const json_t *manifest = model->manifest;
     double format = json_number_value(json_object_get(manifest, "format"));
     if (format > MODEL_FORMAT)

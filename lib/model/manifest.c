@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-enum { DEEPEST_NESTING = 32 };
-
 int choice_find(const char *choices, span word)
 {
     span rest = span_of(choices);
@@ -14,38 +12,6 @@ int choice_find(const char *choices, span word)
         if (span_equal_caseless(span_cut(&rest, '|'), word))
             return index;
     return -1;
-}
-
-/* Jansson allows more nesting than a small stack can take. */
-static bool is_shallow(span text)
-{
-    int depth = 0;
-    bool quoted = false;
-    for (size_t i = 0; i < text.size && depth <= DEEPEST_NESTING; i++) {
-        char letter = text.bytes[i];
-        i += quoted && letter == '\\';
-        quoted ^= letter == '"';
-        if (!quoted)
-            depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
-    }
-    return depth <= DEEPEST_NESTING;
-}
-
-int manifest_parse(json_t **out, span text, cairs_error *error)
-{
-    text = span_without_mark(text);
-    if (!is_shallow(text))
-        return FAIL(error, CAIRS_ERROR_LIMIT, "the JSON is nested more than %d deep",
-                    DEEPEST_NESTING);
-    json_error_t failure = {0};
-    *out = json_loadb(text.bytes, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL,
-                      &failure);
-    if (*out)
-        return CAIRS_OK;
-    if (!failure.text[0] || json_error_code(&failure) == json_error_out_of_memory)
-        return FAIL_MEMORY(error);
-    return FAIL(error, CAIRS_ERROR_FORMAT, "line %d is not the JSON of a manifest: %s",
-                failure.line, failure.text);
 }
 
 /* Jansson's strings are UTF-8, so only memory can fail. */
@@ -73,7 +39,7 @@ static int compare_keys(const void *left, const void *right)
 }
 
 /* A depth that stays below 0 at any nesting. */
-enum { ONE_LINE = -2 * DEEPEST_NESTING };
+enum { ONE_LINE = -2 * DEEPEST_JSON };
 
 static void print_break(buffer *text, int depth)
 {

@@ -2,12 +2,11 @@
 #ifndef CAIRS_MODEL_MANIFEST_H
 #define CAIRS_MODEL_MANIFEST_H
 
+#include "io/json_read.h"
 #include "model/model.h"
 
 #define MANIFEST_FILE "manifest.json"
 #define SOURCE_STATUSES "published|derived|substitute|fitted|unverified"
-
-int manifest_parse(json_t **out, span text, cairs_error *error);
 
 /* Sorted keys and the shortest exact numbers, so that equal manifests have equal checksums. */
 void manifest_print(buffer *text, const json_t *manifest);

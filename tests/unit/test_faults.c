@@ -1,26 +1,20 @@
 /* Whatever runs out or is cut short, a call gives an error: no crash, no leak and no wrong result.
  */
-/* wrap: malloc calloc realloc strdup pthread_create json_loadb */
-#include "support/exercises.h"
-#include "support/harness.h"
+/* wrap: malloc calloc realloc aligned_alloc strdup strndup pthread_create */
+#include "support/exercise_suite.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <jansson.h>
+#include <libdeflate.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* How many more allocations and thread creations succeed before one fails. */
 static atomic_long allocations_left = -1, threads_left = -1;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 #define WRAP(type, name, parameters, arguments, left, failure)                                     \
-    type __real_##name parameters;                                                                 \
-    type __wrap_##name parameters;                                                                 \
-    type __wrap_##name parameters                                                                  \
+    WRAPPER(type, name, parameters)                                                                \
     {                                                                                              \
         return atomic_fetch_sub(&(left), 1) == 0 ? (failure) : __real_##name arguments;            \
     }
@@ -28,53 +22,20 @@ static atomic_long allocations_left = -1, threads_left = -1;
 WRAP(void *, malloc, (size_t size), (size), allocations_left, NULL)
 WRAP(void *, calloc, (size_t count, size_t size), (count, size), allocations_left, NULL)
 WRAP(void *, realloc, (void *memory, size_t size), (memory, size), allocations_left, NULL)
+WRAP(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size), allocations_left,
+     NULL)
+WRAP(char *, strndup, (const char *text, size_t size), (text, size), allocations_left, NULL)
 WRAP(char *, strdup, (const char *text), (text), allocations_left, NULL)
 WRAP(int, pthread_create,
      (pthread_t * thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument),
      (thread, attributes, start, argument), threads_left, EAGAIN)
 
-/* Jansson 2.14's lexer overruns its buffer when that cannot grow, so its parser is spared. */
-json_t *__real_json_loadb(const char *text, size_t size, size_t flags, json_error_t *fault);
-json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *fault);
-json_t *__wrap_json_loadb(const char *text, size_t size, size_t flags, json_error_t *fault)
-{
-    if (atomic_fetch_sub(&allocations_left, 1) == 0) {
-        *fault = (json_error_t){.text = {[JSON_ERROR_TEXT_LENGTH - 1] = json_error_out_of_memory}};
-        return NULL;
-    }
-    long left = atomic_exchange(&allocations_left, -1);
-    json_t *parsed = __real_json_loadb(text, size, flags, fault);
-    allocations_left = left;
-    return parsed;
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-static int lowest_free_descriptor(void)
-{
-    int descriptor = open(".", O_RDONLY);
-    close(descriptor);
-    return descriptor;
-}
-
-static buffer start(const exercise *chosen)
-{
-    buffer sound = {0};
-    ck_assert_int_eq(mkdir(scratch_path("small"), 0700), 0);
-    ck_assert(exercises_enter(scratch_path("small")));
-    assert_ok(exercise_run(chosen->call, "1", &sound, &error));
-    return sound;
-}
-
-static bool same_text(const buffer *left, const buffer *right)
-{
-    return left->size == right->size && memcmp(left->bytes, right->bytes, left->size) == 0;
-}
-
 /* A call may do without what it could not have, such as an index, but then gives the same result.
  */
 static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const char *threads)
 {
-    buffer sound = start(chosen);
+    enter_fixtures();
+    buffer sound = sound_result(chosen->call);
     int descriptor = lowest_free_descriptor();
     for (long turn = 0, fired = true; fired; turn++) {
         buffer output = {0};
@@ -94,6 +55,7 @@ static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const c
 START_TEST(each_allocation_fails_in_turn)
 {
     json_set_alloc_funcs(malloc, free);
+    libdeflate_set_memory_allocator(malloc, free);
     fail_each_in_turn(&EXERCISES[_i], &allocations_left, "1");
 }
 
@@ -112,7 +74,8 @@ static bool can_be_cut_unseen(const buffer *contents)
 START_TEST(each_file_is_cut_at_every_length)
 {
     const exercise *chosen = &EXERCISES[_i];
-    buffer sound = start(chosen);
+    enter_fixtures();
+    buffer sound = sound_result(chosen->call);
     buffer contents = fixture_read(chosen->file);
     int descriptor = lowest_free_descriptor();
     for (size_t size = contents.size; size-- > 0;) {
@@ -135,7 +98,8 @@ START_TEST(each_file_is_cut_at_every_length)
 START_TEST(a_file_that_is_wrapped_again_gives_the_same_result)
 {
     const exercise *chosen = &EXERCISES[_i];
-    buffer sound = start(chosen);
+    enter_fixtures();
+    buffer sound = sound_result(chosen->call);
     buffer contents = fixture_read(chosen->file);
     buffer bytes = unwrap(chosen->wrapped, span_in(&contents));
     buffer wrapped = wrap(chosen->wrapped, span_in(&bytes), span_in(&contents));

@@ -114,7 +114,7 @@ static const char *const BAD_RISKS[][2] = {
     {"'categories': {'names': ['a'], 'cuts': [0.1]}", "one more name"},
     {"'form': 'cox', 'cox': {'clinical': 1, 'score': 1}", "\"survival\" is missing"},
     {"'form': 'cox', 'beta': 2", "unknown member \"beta\""},
-    {"'beta': [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "nested"},
+    {"'beta': [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "nested"},
     {"'form': 'absolute', 'rates': '../rates.tsv'", "beside the manifest"},
     {"'form': 'absolute', 'rates': '/rates.tsv'", "beside the manifest"},
     {"'form': 'absolute', 'rates': 'GROUPS.tsv'", "named twice"},
