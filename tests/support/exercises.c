@@ -72,7 +72,7 @@ const exercise EXERCISES[] = {
     {"stored", "stored.csv", "risk model=cad.model table=stored.csv", WRAPPED_WITH_VALUE},
     {NULL, NULL, SCORE "people.vcf piece=1/2 save-piece=saved"},
     {NULL, NULL, SCORE "people.vcf consumer.txt"},
-    {NULL, NULL, "pack model=crc.json output=saved"},
+    {NULL, NULL, "pack model=crc.json output=packed"},
 };
 
 const size_t EXERCISE_COUNT = COUNT_OF(EXERCISES);
