@@ -7,9 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The fraction at which Ratman 2025 counts someone in a group. */
-#define GROUP_MEMBER 0.8
-
 const option GENETICS_OPTIONS[] = {
     {"min-coverage", OPTION_NUMBER, "SHARE", "0.95",
      "withhold the genetic part when less of the score's variance than this was called", .low = 0,
@@ -68,12 +65,12 @@ static term_recipe caprs_recipe(const genetic_figures *figures, const double *fr
 static term_recipe gpsmult_recipe(const genetic_figures *figures, const double *fractions)
 {
     const score_figures *own = figures->scores;
-    size_t largest = largest_group(fractions);
+    size_t home = group_of(fractions);
     term_recipe recipe = {0};
     double effect = 0;
     double variance = 0;
     for (size_t group = 0; group < ANCESTRY_GROUPS; group++) {
-        double share = fractions[largest] >= GROUP_MEMBER ? group == largest : fractions[group];
+        double share = home == ADMIXED ? fractions[group] : group == home;
         effect += share * figures->effects[group];
         variance += share * own->sds[group] * own->sds[group];
         recipe.shift += share * own->means[group];

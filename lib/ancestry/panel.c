@@ -32,6 +32,14 @@ int group_parse(span name)
     return -1;
 }
 
+size_t group_of(const double fractions[ANCESTRY_GROUPS])
+{
+    size_t group = 0;
+    while (group < ADMIXED && !(fractions[group] >= 0.8))
+        group++;
+    return group;
+}
+
 void panel_free(panel *loaded)
 {
     if (!loaded)

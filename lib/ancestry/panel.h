@@ -50,6 +50,10 @@ typedef struct placement {
     double distance; /* from the nearest mix of groups or reference cluster */
 } placement;
 
+/* The group with 80% of someone's ancestry, as in Ratman 2025, or ADMIXED. */
+enum { ADMIXED = ANCESTRY_GROUPS };
+size_t group_of(const double fractions[ANCESTRY_GROUPS]);
+
 /* Appends why a placement is withheld or flagged, as a clause. */
 void placement_reason(buffer *text, const placement *person);
 

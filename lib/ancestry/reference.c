@@ -18,6 +18,8 @@ const option REFERENCE_OPTIONS[] = {
     {"min-site-share", OPTION_NUMBER, "SHARE", "0.95",
      "refuse a score if less of its variance than this is at sites with known group frequencies",
      .low = 0, .high = 1},
+    {"template-panel", OPTION_FLAG, NULL, "false",
+     .help = "take the template's ancestry panel, as is done without reference genotypes"},
     {"panel-positions", OPTION_TABLE, "FILE",
      .help = "the only sites for the ancestry panel, as chr pos_grch37 pos_grch38 ref alt, which "
              "makes it work in both builds"},

@@ -4,9 +4,8 @@
 
 #include "ancestry/genetics.h"
 
-/* `labels`, `reference-build`, `panel-positions`, `panel-sites`, `panel-min-frequency` and
- * `group-frequencies`. A call that opens a reference takes these, READER_OPTIONS and JOB_OPTIONS.
- */
+/* `labels`, `group-frequencies` and the panel's. A call that opens a reference takes these,
+ * READER_OPTIONS and JOB_OPTIONS. */
 extern const option REFERENCE_OPTIONS[];
 
 typedef struct reference_set reference_set;
@@ -18,10 +17,12 @@ int reference_open(reference_set **out, const cairs_genotypes *genotypes, const 
                    buffer *notes, cairs_error *error);
 void reference_close(reference_set *reference);
 
-/* Fits a panel of GROUP_PCS to MOST_PCS components. */
-int reference_fit_panel(panel **out, reference_set *reference, size_t pcs, cairs_error *error);
+/* Fits a panel of GROUP_PCS to MOST_PCS components, which the caller frees through `*fitted`. With
+ * no genotypes, or the option `template-panel`, it gives that of `template`, which may be NULL. */
+int reference_choose_panel(const panel **out, panel **fitted, reference_set *reference,
+                           const genetics *template, size_t pcs, cairs_error *error);
 
-/* After that: the fitted PCs, in the columns `sample_id group pc1...`. */
+/* After a fit: the fitted PCs, in the columns `sample_id group pc1...`. */
 int reference_fitted_pcs(cairs_table **out, const reference_set *reference, cairs_error *error);
 
 /* A copy of `scores`, as weights_read gives them, in a model's builds and with each group's

@@ -26,7 +26,7 @@ size_t site_values_read(site_values *values, const scoreset *set, size_t index)
     return count;
 }
 
-double site_mean(const site_values *values, double frequency)
+static double site_mean(const site_values *values, double frequency)
 {
     double other = 1 - frequency;
     return other * other * values->at[0] + 2 * frequency * other * values->at[1] +

@@ -58,7 +58,6 @@ typedef struct site_values {
 size_t site_values_read(site_values *values, const scoreset *set, size_t index);
 
 /* Under Hardy-Weinberg proportions. */
-double site_mean(const site_values *values, double frequency);
 double site_covariance(const site_values *left, const site_values *right, double frequency);
 
 #endif

@@ -338,12 +338,9 @@ static int fit_collected(panel **out, reference_set *reference, collection *self
     return CAIRS_OK;
 }
 
-int reference_fit_panel(panel **out, reference_set *reference, size_t pcs, cairs_error *error)
+static int fit_panel(panel **out, reference_set *reference, size_t pcs, cairs_error *error)
 {
     scoreset *listed = NULL;
-    *out = NULL;
-    if (!reference->genotypes)
-        return FAIL(error, CAIRS_ERROR_ARGUMENT, "an ancestry panel needs reference genotypes");
     TRY(reference_table_sites(&listed, reference, "panel-positions", reference->build, false,
                               error));
     collection self = {reference,
@@ -366,6 +363,23 @@ int reference_fit_panel(panel **out, reference_set *reference, size_t pcs, cairs
     pthread_mutex_destroy(&self.lock);
     scoreset_free(listed);
     return status;
+}
+
+int reference_choose_panel(const panel **out, panel **fitted, reference_set *reference,
+                           const genetics *template, size_t pcs, cairs_error *error)
+{
+    *out = *fitted = NULL;
+    if (reference->genotypes && !setting_flag(reference->chosen, "template-panel")) {
+        TRY(fit_panel(fitted, reference, pcs, error));
+        *out = *fitted;
+        return CAIRS_OK;
+    }
+    if (!template || !(*out = genetics_panel(template)))
+        return FAIL(error, CAIRS_ERROR_ARGUMENT,
+                    "the template has no ancestry panel; give labelled reference genotypes");
+    buffer_printf(reference->notes, "Ancestry panel: the template's, with %zu PCs.\n",
+                  panel_pc_count(*out));
+    return CAIRS_OK;
 }
 
 static int list_fitted(cairs_table *table, const reference_set *reference, cairs_error *error)

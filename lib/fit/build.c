@@ -27,8 +27,6 @@ static const option BUILD_OPTIONS[] = {
      .low = GROUP_PCS, .high = MOST_PCS},
     {"template", OPTION_TEXT, "MODEL", "cad",
      .help = "the model whose clinical half the new one takes: cad, crc, a file or a folder"},
-    {"template-panel", OPTION_FLAG, NULL, "false",
-     .help = "take the template's ancestry panel, as is done when no genotypes are given"},
     {"name", OPTION_TEXT, "NAME", .help = "of the new model; the score's if not given"},
     {0}};
 
@@ -164,22 +162,12 @@ static int read_scores(model_builder *self, cairs_error *error)
 static int choose_panel(const panel **out, model_builder *self, cairs_error *error)
 {
     double pcs = setting_number(self->chosen, "pcs");
-    if (self->reference->genotypes && !setting_flag(self->chosen, "template-panel")) {
-        size_t usual = self->figures.form == FORM_GPSMULT ? MOST_PCS : GROUP_PCS;
-        TRY(reference_fit_panel(&self->fitted, self->reference, isnan(pcs) ? usual : (size_t)pcs,
-                                error));
-        *out = self->fitted;
-        return CAIRS_OK;
-    }
-    *out = self->template->genetics ? genetics_panel(self->template->genetics) : NULL;
-    if (!*out)
-        return FAIL(error, CAIRS_ERROR_ARGUMENT,
-                    "the template has no ancestry panel; give labelled reference genotypes");
+    size_t usual = self->figures.form == FORM_GPSMULT ? MOST_PCS : GROUP_PCS;
+    TRY(reference_choose_panel(out, &self->fitted, self->reference, self->template->genetics,
+                               isnan(pcs) ? usual : (size_t)pcs, error));
     if (!isnan(pcs) && (size_t)pcs != panel_pc_count(*out))
         return FAIL(error, CAIRS_ERROR_ARGUMENT, "the template's panel has %zu PCs",
                     panel_pc_count(*out));
-    buffer_printf(&self->notes, "Ancestry panel: the %zu PCs of the model %s.\n",
-                  panel_pc_count(*out), self->template->name);
     return CAIRS_OK;
 }
 

@@ -128,8 +128,8 @@ static int choose_people(calibration *self, cairs_error *error)
                     (finding){"holdout", NULL, "eligible", "people",
                               (double)(dropped[COUNT_OF(REASONS)] - fitted)},
                     error));
-    return splits_attach(self->summary, &self->plan, self->parts,
-                         (const char *[]){"fit", "holdout"}, self->reasons, error);
+    return splits_attach(self->summary, known, self->parts, (const char *[]){"fit", "holdout"},
+                         self->reasons, error);
 }
 
 /* Fills `other`, in the order of time, with each case's censoring weight and 0 for anyone else.
@@ -361,6 +361,7 @@ static int run_calibration(calibration *self, const cairs_table *cohort,
     TRY(plan_make(&self->plan, self->model, cohort, genotypes, NULL, self->chosen, self->summary,
                   error));
     TRY(outcomes_read(&self->known, cohort, &self->plan.inputs[IN_SAMPLE_ID], self->chosen, error));
+    TRY(outcomes_read_years(&self->known, cohort, self->chosen, error));
     self->has_scores = plan_has_genetics(&self->plan);
     if (method_refusal(self))
         return FAIL(error, CAIRS_ERROR_DATA, "%s", method_refusal(self));

@@ -1,21 +1,22 @@
 /* Mixed scores as PGS Catalog scoring files. */
-#include "ancestry/sites.h"
+#include "ancestry/reference_layout.h"
 #include "fit/study.h"
 #include "io/output.h"
 
-/* Adds what the site gives to the score for 0, 1 and 2 copies; false if it has no term there. */
+#include <sys/stat.h>
+
+/* The Catalog's own files have more before the name. */
+#define OPENING "###PGS CATALOG SCORING FILE\n#format_version=2.0\n#pgs_name="
+
+/* What a site gives to a mixed score for 0, 1 and 2 copies; false if that is nothing. */
 static bool weights_at(double weights[3], const scoreset *set, size_t index, size_t score)
 {
-    bool is_used = false;
-    for (size_t i = 0; i < scoreset_term_count(set, index); i++) {
-        term found = scoreset_term(set, index, i);
-        for (size_t copies = 0; found.score == score && copies < 3; copies++)
-            weights[copies] += found.weight * (found.of == FEATURE_COPIES       ? (double)copies
-                                               : found.of == FEATURE_TWO_COPIES ? copies == 2
-                                                                                : 1);
-        is_used |= found.score == score && found.weight != 0;
-    }
-    return is_used;
+    site_values values[ANCESTRY_GROUPS];
+    size_t count = site_values_read(values, set, index);
+    for (size_t i = 0; i < count; i++)
+        if (values[i].score == score)
+            memcpy(weights, values[i].at, sizeof values[i].at);
+    return weights[0] != 0 || weights[1] != 0 || weights[2] != 0;
 }
 
 static bool is_additive(const double weights[3])
@@ -63,13 +64,13 @@ static void append_score(buffer *text, const scoreset *set, size_t score, const 
             placed[slot] += scoreset_site(set, index).positions[slot] != 0;
     }
     size_t slot = placed[1] > placed[0];
-    buffer_printf(text,
-                  "###PGS CATALOG SCORING FILE\n#format_version=2.0\n#pgs_name=%s_%s\n"
-                  "#genome_build=%s\n#variants_number=%zu\n#weight_type=beta\n"
-                  "rsID\tchr_name\tchr_position\teffect_allele\tother_allele\teffect_weight%s\n",
-                  made->checksum_text, scoreset_score_name(set, score),
-                  build_name(slot_build(slot)), rows,
-                  has_dosages ? "\tdosage_0_weight\tdosage_1_weight\tdosage_2_weight" : "");
+    buffer_printf(
+        text,
+        OPENING "%s_%s\n"
+                "#genome_build=%s\n#variants_number=%zu\n#weight_type=beta\n"
+                "rsID\tchr_name\tchr_position\teffect_allele\tother_allele\teffect_weight%s\n",
+        made->checksum_text, scoreset_score_name(set, score), build_name(slot_build(slot)), rows,
+        has_dosages ? "\tdosage_0_weight\tdosage_1_weight\tdosage_2_weight" : "");
     for (size_t index = 0; index < scoreset_site_count(set); index++) {
         double weights[3] = {0};
         site place = scoreset_site(set, index);
@@ -78,28 +79,51 @@ static void append_score(buffer *text, const scoreset *set, size_t score, const 
     }
 }
 
-static int export_score(const study *self, const char *prefix, const char *group, size_t score,
-                        const cairs_model *made, cairs_error *error)
+/* A prefix that is also a candidate's name must not destroy that. */
+static int check_path(const char *path, cairs_error *error)
 {
-    buffer path = {0};
-    buffer text = {0};
-    buffer_printf(&path, "%s%s%s.txt", prefix, group ? "_" : "", group ? group : "");
-    append_score(&text, self->mixed, score, made);
-    int status = path.failed || text.failed ? FAIL_MEMORY(error)
-                                            : output_save(path.bytes, text.bytes, text.size, error);
-    if (status == CAIRS_OK)
-        status = table_note(self->summary, error, "Weights written to %s.", path.bytes);
-    buffer_release(&path);
-    buffer_release(&text);
-    return status;
+    struct stat facts;
+    if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0) {
+        source *existing = NULL;
+        TRY(source_open(&existing, path, error));
+        bool is_export = span_starts_with(existing->head, OPENING);
+        source_close(existing);
+        if (!is_export)
+            return FAIL(error, CAIRS_ERROR_FILE,
+                        "%s exists and is no earlier export of weights, so it is not replaced",
+                        path);
+    }
+    output *trial = NULL;
+    TRY(output_open(&trial, path, error));
+    output_finish(trial, CAIRS_ERROR_CANCELLED, NULL);
+    return CAIRS_OK;
 }
 
-int study_export(const study *self, const char *prefix, const cairs_model *made, cairs_error *error)
+static int save_score(const study *self, const char *path, size_t score, const cairs_model *made,
+                      cairs_error *error)
 {
-    if (self->method != &CAIRS_RECIPE)
-        return export_score(self, prefix, NULL, 0, made, error);
-    for (size_t group = 0; group < ANCESTRY_GROUPS; group++)
-        TRY(export_score(self, prefix, GROUP_COLUMNS[group], self->figures.score_of[group], made,
-                         error));
+    buffer text = {0};
+    append_score(&text, self->mixed, score, made);
+    int status = text.failed ? FAIL_MEMORY(error) : output_save(path, text.bytes, text.size, error);
+    buffer_release(&text);
+    TRY(status);
+    return table_note(self->summary, error, "Weights written to %s.", path);
+}
+
+int study_export(const study *self, const cairs_model *made, cairs_error *error)
+{
+    const char *prefix = setting_text(self->chosen, "export-weights");
+    bool by_group = self->method == &CAIRS_RECIPE;
+    for (size_t group = 0; prefix && group < (by_group ? ANCESTRY_GROUPS : 1); group++) {
+        buffer path = {0};
+        buffer_printf(&path, "%s%s%s.txt", prefix, by_group ? "_" : "",
+                      by_group ? GROUP_COLUMNS[group] : "");
+        int status = path.failed ? FAIL_MEMORY(error)
+                     : made
+                         ? save_score(self, path.bytes, self->figures.score_of[group], made, error)
+                         : check_path(path.bytes, error);
+        buffer_release(&path);
+        TRY(status);
+    }
     return CAIRS_OK;
 }

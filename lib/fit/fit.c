@@ -17,10 +17,9 @@ static const option FIT_OPTIONS[] = {
     {"template", OPTION_TEXT, "MODEL",
      .help = "gives the clinical inputs, and the ancestry panel if there are no reference "
              "genotypes (default: cad, or crc for that recipe)"},
-    {"template-panel", OPTION_FLAG, NULL, "false",
-     .help = "take the template's ancestry panel even with reference genotypes"},
     {"study", OPTION_TEXT, "COLUMN",
-     .help = "the cohort or study that each person came from, which gets unpenalised terms"},
+     .help = "the cohort or study that each person came from, which gets unpenalised terms "
+             "(default: the column study, if there is one)"},
     {"covariate", OPTION_TEXT, "COLUMN",
      .help = "a number to adjust odds ratios for, beside age and sex", .repeats = true},
     {"holdout", OPTION_NUMBER, "SHARE", "0.2",
@@ -56,25 +55,27 @@ const option *const FIT_CALL_OPTIONS[] = {
     FIT_OPTIONS,      OUTCOME_OPTIONS, WEIGHTS_OPTIONS, REFERENCE_OPTIONS, PATIENT_OPTIONS,
     GENETICS_OPTIONS, SUMS_OPTIONS,    READER_OPTIONS,  JOB_OPTIONS,       NULL};
 
-/* An option that a recipe would ignore is refused. The mask has a bit for each recipe that takes
- * it. */
+/* An option that the recipe would ignore is refused. */
 static int choose_recipe(study *self, cairs_error *error)
 {
+    enum { BY_CAIRS = 1, BY_GPSMULT = 2, BY_CRC = 4, ON_EQUATION = BY_CAIRS | BY_GPSMULT };
     static const struct {
         const char *name;
         unsigned recipes;
-    } OWN[] = {{"folds", 1},
-               {"clinical-offset", 1},
-               {"effect-by-age", 1},
-               {"candidates", 2},
-               {"cox-scale", 2},
-               {"rates", 4},
-               {"template-prevalence", 4},
-               {"min-cases", 5},
-               {"baseline", 3},
-               {"baseline-name", 3},
-               {"outcome", 3},
-               {"prevent-variant", 3},
+    } OWN[] = {{"folds", BY_CAIRS},
+               {"clinical-offset", BY_CAIRS},
+               {"effect-by-age", BY_CAIRS},
+               {"candidates", BY_GPSMULT},
+               {"cox-scale", BY_GPSMULT},
+               {"rates", BY_CRC},
+               {"template-prevalence", BY_CRC},
+               {"min-cases", BY_CAIRS | BY_CRC},
+               {"baseline", ON_EQUATION},
+               {"baseline-name", ON_EQUATION},
+               {"outcome", ON_EQUATION},
+               {"prevent-variant", ON_EQUATION},
+               {"time", ON_EQUATION},
+               {"time-unit", ON_EQUATION},
                {"save-piece", 0}};
     const settings *chosen = self->chosen;
     int number = setting_choice(chosen, "recipe");
@@ -107,6 +108,12 @@ static int begin_risk(study *self, cairs_error *error)
                    ? member_set_number(self->risk, "years", setting_number(self->chosen, "years"),
                                        error)
                    : CAIRS_OK;
+    static const char *const OF_BASELINE[] = {"categories", "outcome_text"};
+    for (size_t i = 0; self->plan.is_fitted && i < COUNT_OF(OF_BASELINE); i++) {
+        json_t *kept = json_object_get(json_object_get(template->manifest, "risk"), OF_BASELINE[i]);
+        if (kept)
+            TRY(member_set(self->risk, OF_BASELINE[i], json_deep_copy(kept), error));
+    }
     TRY(risk_set_baseline(self->risk, &self->plan.baseline, error));
     TRY(member_set(self->risk, "prior", json_string(template->prior), error));
     return member_set(self->risk, "score_outcomes", json_pack("[s]", plan_outcome(&self->plan)),
@@ -239,13 +246,17 @@ static int attach_validation(const study *self, const char *const *headers,
     cairs_table *table;
     TRY(cairs_table_new(&table, 0, error));
     TRY(table_attach(self->summary, "validation", table, error));
+    /* The header is there even if nobody is held out. */
+    TRY(table_add_constant(table, "sample_id", "", error));
+    TRY(table_add_constant(table, "ancestry", "", error));
+    for (size_t i = 0; i < count; i++)
+        if (columns[i] && !table_new_numbers(table, headers[i]))
+            return FAIL_MEMORY(error);
     for (size_t row = 0, place = 0; row < self->count; row++) {
         if (self->stages[row] != validation_stage(self))
             continue;
-        size_t group = self->groups[row];
-        TRY(row_set_id(table, place, &self->plan, row, error));
-        TRY(cairs_table_set_text(table, place, "ancestry",
-                                 group == ADMIXED ? "admixed" : GROUP_NAMES[group], error));
+        TRY(outcomes_copy_id(table, place, &self->known, row, error));
+        TRY(cairs_table_set_text(table, place, "ancestry", group_name(self->groups[row]), error));
         for (size_t i = 0; i < count; i++)
             if (columns[i])
                 TRY(cairs_table_set_number(table, place, headers[i], columns[i][row], error));
@@ -267,7 +278,7 @@ static int validate(study *self, const cairs_model *made, cairs_error *error)
     }
     outcomes known = self->known;
     if (made->absolute)
-        known = (outcomes){known.count, self->affected};
+        known.event = self->affected;
     const char *headers[] = {made->absolute ? "clinical_log_odds" : "clinical_risk",
                              made->absolute ? "integrated_log_odds" : "integrated_risk",
                              "prs_z",
@@ -290,6 +301,7 @@ static int run_study(cairs_model **out, study *self, const cairs_table *cohort,
                      cairs_error *error)
 {
     TRY(choose_recipe(self, error));
+    TRY(study_export(self, NULL, error));
     TRY(cairs_table_new(&self->summary, 0, error));
     TRY(study_read_cohort(self, cohort, error));
     TRY(study_read_genotypes(self, genotypes, reference, error));
@@ -299,16 +311,10 @@ static int run_study(cairs_model **out, study *self, const cairs_table *cohort,
     TRY(self->method->fit(self, error));
     TRY(make_model(out, self, error));
     TRY(validate(self, *out, error));
-    if (self->notes.failed)
-        return FAIL_MEMORY(error);
-    for (span rest = {self->notes.bytes, self->notes.size}; rest.size;) {
-        span line = span_cut_line(&rest);
-        TRY(table_note(self->summary, error, "%.*s", (int)line.size, line.bytes));
-    }
+    TRY(notes_add(&self->notes, self->summary, error));
     TRY(table_note(self->summary, error, "Model %s, checksum %s: %s.", (*out)->name,
                    (*out)->checksum_text, (*out)->validation));
-    const char *prefix = setting_text(self->chosen, "export-weights");
-    return prefix ? study_export(self, prefix, *out, error) : CAIRS_OK;
+    return study_export(self, *out, error);
 }
 
 static void study_free(study *self)
@@ -323,6 +329,7 @@ static void study_free(study *self)
     panel_free(self->fitted_panel);
     reference_close(self->reference);
     outcomes_release(&self->known);
+    inputs_release(self->inputs);
     plan_release(&self->plan);
     cairs_model_free(self->template);
     cairs_table_free(self->summary);

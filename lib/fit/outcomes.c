@@ -1,5 +1,6 @@
 #include "fit/outcomes.h"
 
+#include "ancestry/sites.h"
 #include "base/random.h"
 
 #include <stdlib.h>
@@ -12,41 +13,68 @@ const option OUTCOME_OPTIONS[] = {
          "time from entry to the event or censoring (default: the column time, if there is one)"},
     {"time-unit", OPTION_CHOICE, "years|months|weeks|days", "years", .help = "of the times"},
     {"family", OPTION_TEXT, "COLUMN",
-     .help = "people who share a value here, other than 0, stay in one split"},
+     .help = "people who share a value here, other than 0, stay in one split (default: the column "
+             "family, if there is one)"},
     {"seed", OPTION_INTEGER, "N", "1", "decides the splits", .high = 1e15},
     {0}};
 
 /* No cohort has followed anyone for longer, so a larger time is in another unit. */
 enum { LONGEST_YEARS = 90 };
 
-#define PLACE(table, row) table_locate(table, row, (char[200]){0}, 200)
+/* More people than this are a family only if they are under a twentieth of the cohort. */
+enum { LARGE_FAMILY = 100 };
 
-static int read_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
-                        cairs_error *error)
+const char *column_named(const cairs_table *cohort, const settings *chosen, const char *name)
+{
+    const char *given = setting_text(chosen, name);
+    return given || table_find(cohort, name) == NOT_FOUND ? given : name;
+}
+
+int column_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
+                   cairs_error *error)
 {
     size_t column;
     TRY(table_require(cohort, name, &column, error));
     return table_numbers(out, cohort, column, work, error);
 }
 
-static int read_years(outcomes *out, const cairs_table *cohort, const settings *chosen,
-                      cairs_error *error)
+int outcomes_read_years(outcomes *out, const cairs_table *cohort, const settings *chosen,
+                        cairs_error *error)
 {
     static const double IN_YEAR[] = {1, 12, 365.25 / 7, 365.25};
-    const char *name = setting_text(chosen, "time");
-    if (!name && table_find(cohort, "time") == NOT_FOUND)
+    const char *name = column_named(cohort, chosen, "time");
+    if (!name)
         return CAIRS_OK;
-    TRY(read_numbers(&out->years, cohort, name ? name : "time", &chosen->work, error));
+    TRY(column_numbers(&out->years, cohort, name, &chosen->work, error));
     for (size_t row = 0; row < out->count; row++) {
         out->years[row] /= IN_YEAR[setting_choice(chosen, "time-unit")];
         if (out->years[row] > LONGEST_YEARS)
-            return FAIL(
-                error, CAIRS_ERROR_DATA,
-                "%s: the follow-up is over %d years; state its unit with the option time-unit",
-                PLACE(cohort, row), LONGEST_YEARS);
+            return FAIL_ROW(
+                error, cohort, row,
+                "the follow-up is over %d years; state its unit with the option time-unit",
+                LONGEST_YEARS);
         if (out->years[row] < 0)
             out->years[row] = NAN;
     }
+    return CAIRS_OK;
+}
+
+/* A column of study names, or of a family history, would put most people in one split. */
+static int refuse_crowds(const outcomes *known, const char *name, cairs_error *error)
+{
+    size_t *sizes = array_new(known->count, sizeof *sizes);
+    size_t largest = 0;
+    if (!sizes)
+        return FAIL_MEMORY(error);
+    for (size_t row = 0; row < known->count; row++)
+        if (known->family[row] >= 0 && ++sizes[known->family[row]] > largest)
+            largest++;
+    free(sizes);
+    if (largest > LARGE_FAMILY && largest > known->count / 20)
+        return FAIL(error, CAIRS_ERROR_DATA,
+                    "%zu people share one value in the column %s, which is too many for a family; "
+                    "someone with no relatives here takes 0 or an empty cell",
+                    largest, name);
     return CAIRS_OK;
 }
 
@@ -62,7 +90,7 @@ static int read_families(outcomes *out, const cairs_table *cohort, const char *n
         if (out->family[row] >= 0 && (size_t)out->family[row] == none)
             out->family[row] = -1;
     names_release(&families);
-    return status;
+    return status == CAIRS_OK ? refuse_crowds(out, name, error) : status;
 }
 
 static int refuse_repeats(const cairs_table *cohort, const input *ids, cairs_error *error)
@@ -77,9 +105,8 @@ static int refuse_repeats(const cairs_table *cohort, const input *ids, cairs_err
         if (number == NOT_FOUND)
             status = FAIL_MEMORY(error);
         else if (number < before)
-            status = FAIL(error, CAIRS_ERROR_DATA,
-                          "%s: this sample_id is on an earlier row; a cohort has each person once",
-                          PLACE(cohort, row));
+            status = FAIL_ROW(error, cohort, row,
+                              "this sample_id is on an earlier row; a cohort has each person once");
     }
     names_release(&seen);
     return status;
@@ -88,25 +115,24 @@ static int refuse_repeats(const cairs_table *cohort, const input *ids, cairs_err
 int outcomes_read(outcomes *out, const cairs_table *cohort, const input *ids,
                   const settings *chosen, cairs_error *error)
 {
-    *out =
-        (outcomes){cairs_table_row_count(cohort), .seed = (uint64_t)setting_number(chosen, "seed")};
-    TRY(read_numbers(&out->event, cohort, setting_text(chosen, "event"), &chosen->work, error));
+    *out = (outcomes){cairs_table_row_count(cohort), .cohort = cohort, .ids = ids,
+                      .seed = (uint64_t)setting_number(chosen, "seed")};
+    TRY(column_numbers(&out->event, cohort, setting_text(chosen, "event"), &chosen->work, error));
     size_t kinds[3] = {0};
     for (size_t row = 0; row < out->count; row++) {
         double event = out->event[row];
         if (event == 0 || event == 1 || event == 2)
             kinds[(size_t)event]++;
         else if (!isnan(event))
-            return FAIL(error, CAIRS_ERROR_DATA, "%s: the event must be 0, 1 or 2",
-                        PLACE(cohort, row));
+            return FAIL_ROW(error, cohort, row, "the event must be 0, 1 or 2");
     }
     if (!kinds[0] && kinds[2])
         return FAIL(error, CAIRS_ERROR_DATA,
                     "the events are all 1 or 2, as PLINK codes controls and cases; here 0 is a "
                     "control, 1 the outcome and 2 a competing event");
-    TRY(read_years(out, cohort, chosen, error));
-    if (setting_text(chosen, "family"))
-        TRY(read_families(out, cohort, setting_text(chosen, "family"), error));
+    const char *family = column_named(cohort, chosen, "family");
+    if (family)
+        TRY(read_families(out, cohort, family, error));
     return ids->present ? refuse_repeats(cohort, ids, error) : CAIRS_OK;
 }
 
@@ -164,25 +190,12 @@ int split_people(uint8_t *parts, const outcomes *known, const double *shares, si
     return status;
 }
 
-static int fill_splits(cairs_table *table, const risk_plan *plan, const uint8_t *parts,
-                       const char *const *part_names, const char *const *reasons,
-                       cairs_error *error)
+int outcomes_copy_id(cairs_table *table, size_t place, const outcomes *known, size_t row,
+                     cairs_error *error)
 {
-    for (size_t row = 0; row < cairs_table_row_count(plan->patients); row++) {
-        TRY(row_set_id(table, row, plan, row, error));
-        TRY(cairs_table_set_text(table, row, "split",
-                                 parts[row] == NO_PART ? NULL : part_names[parts[row]], error));
-        TRY(cairs_table_set_text(table, row, "left_out", reasons[row], error));
-    }
-    return CAIRS_OK;
-}
-
-int row_set_id(cairs_table *table, size_t place, const risk_plan *plan, size_t row,
-               cairs_error *error)
-{
-    char scratch[NUMBER_SIZE];
     buffer text = {0};
-    span id = input_text(&plan->inputs[IN_SAMPLE_ID], plan->patients, row, scratch);
+    char scratch[NUMBER_SIZE];
+    span id = known->ids->present ? input_text(known->ids, known->cohort, row, scratch) : (span){0};
     if (id.size)
         buffer_append(&text, id.bytes, id.size);
     int status = text.failed ? FAIL_MEMORY(error)
@@ -191,11 +204,17 @@ int row_set_id(cairs_table *table, size_t place, const risk_plan *plan, size_t r
     return status;
 }
 
-int splits_attach(cairs_table *summary, const risk_plan *plan, const uint8_t *parts,
+int splits_attach(cairs_table *summary, const outcomes *known, const uint8_t *parts,
                   const char *const *part_names, const char *const *reasons, cairs_error *error)
 {
     cairs_table *table;
-    TRY(cairs_table_new(&table, cairs_table_row_count(plan->patients), error));
+    TRY(cairs_table_new(&table, known->count, error));
     TRY(table_attach(summary, "splits", table, error));
-    return fill_splits(table, plan, parts, part_names, reasons, error);
+    for (size_t row = 0; row < known->count; row++) {
+        TRY(outcomes_copy_id(table, row, known, row, error));
+        TRY(cairs_table_set_text(table, row, "split",
+                                 parts[row] == NO_PART ? NULL : part_names[parts[row]], error));
+        TRY(cairs_table_set_text(table, row, "left_out", reasons[row], error));
+    }
+    return CAIRS_OK;
 }

@@ -15,11 +15,21 @@ typedef struct outcomes {
     double *years;   /* NULL without follow-up */
     int32_t *family; /* NULL if none is named, and -1 for someone alone */
     uint64_t seed;
+    const cairs_table *cohort;
+    const input *ids;
 } outcomes;
 
-/* Refuses a cohort that has someone twice. Release `out` also on failure. */
+/* The column that an option names, or else the one of the option's own name, or else NULL. */
+const char *column_named(const cairs_table *cohort, const settings *chosen, const char *name);
+int column_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
+                   cairs_error *error);
+
+/* Borrows the cohort and its identifiers, and refuses one that has someone twice. The second call
+ * adds the follow-up, if there is any. Release `out` also on failure. */
 int outcomes_read(outcomes *out, const cairs_table *cohort, const input *ids,
                   const settings *chosen, cairs_error *error);
+int outcomes_read_years(outcomes *out, const cairs_table *cohort, const settings *chosen,
+                        cairs_error *error);
 void outcomes_release(outcomes *known);
 
 /* ---- Splits ---- */
@@ -32,11 +42,11 @@ int split_people(uint8_t *parts, const outcomes *known, const double *shares, si
                  cairs_error *error);
 
 /* Copies the sample_id of a row of the cohort to row `place` of a table. */
-int row_set_id(cairs_table *table, size_t place, const risk_plan *plan, size_t row,
-               cairs_error *error);
+int outcomes_copy_id(cairs_table *table, size_t place, const outcomes *known, size_t row,
+                     cairs_error *error);
 
 /* Attaches `splits`: `sample_id split left_out`. The reason is NULL for someone who was used. */
-int splits_attach(cairs_table *summary, const risk_plan *plan, const uint8_t *parts,
+int splits_attach(cairs_table *summary, const outcomes *known, const uint8_t *parts,
                   const char *const *part_names, const char *const *reasons, cairs_error *error);
 
 /* ---- The summary: `step group item statistic estimate error` ---- */

@@ -50,7 +50,7 @@ static int check_groups(ensembles *set, cairs_error *error)
     size_t cases[ANCESTRY_GROUPS + 1] = {0}, controls[ANCESTRY_GROUPS + 1] = {0};
     count_stage(cases, controls, self, FITTING_STAGES);
     for (size_t group = 0; group <= ADMIXED; group++) {
-        const char *name = group == ADMIXED ? "admixed" : GROUP_NAMES[group];
+        const char *name = group_name(group);
         TRY(summary_add(self->summary,
                         (finding){"groups", name, "development", "cases", (double)cases[group]},
                         error));

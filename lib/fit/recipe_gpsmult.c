@@ -1,5 +1,6 @@
 /* The GPSMult of Patel 2023: the best candidate of each GWAS, mixed within and then across traits,
  * and a Cox model that joins the result to the clinical risk. */
+#include "ancestry/sites.h"
 #include "fit/study.h"
 #include "stats/stepwise.h"
 #include "stats/summary.h"
@@ -40,9 +41,7 @@ static int label_from_row(layers *mix, const cairs_table *table, const size_t co
     if (c == self->candidate_count)
         return CAIRS_OK;
     if (!cells[1].size || !cells[2].size || mix->gwas_of[c] != NOT_FOUND)
-        return FAIL(error, CAIRS_ERROR_DATA,
-                    "%s: each score needs one row, with its gwas and trait",
-                    table_locate(table, row, (char[200]){0}, 200));
+        return FAIL_ROW(error, table, row, "each score needs one row, with its gwas and trait");
     /* One consortium's name may stand for its studies of several traits. */
     buffer key = {0};
     buffer_append(&key, cells[2].bytes, cells[2].size);

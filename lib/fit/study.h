@@ -24,7 +24,12 @@ typedef enum disqualifier {
 } disqualifier;
 #define WHEN(name) (1U << (name))
 
-enum { MOST_STAGES = 4, MOST_SOURCES = 200, ADMIXED = ANCESTRY_GROUPS, EVERY_GROUP = -1 };
+enum { MOST_STAGES = 4, MOST_SOURCES = 200, EVERY_GROUP = -1 };
+
+static inline const char *group_name(size_t group)
+{
+    return group == ADMIXED ? "admixed" : GROUP_NAMES[group];
+}
 
 typedef struct stage {
     const char *name;
@@ -121,9 +126,9 @@ int study_mix(study *self, double **values, const double *mixing, const char *co
               size_t count, cairs_error *error);
 void study_apply_figures(study *self, double *const *values);
 
-/* Saves each mixed score as a PGS Catalog scoring file. */
-int study_export(const study *self, const char *prefix, const cairs_model *made,
-                 cairs_error *error);
+/* Saves each mixed score as a PGS Catalog scoring file, if the options ask for that. With no model
+ * yet, it only checks that the files can be written. */
+int study_export(const study *self, const cairs_model *made, cairs_error *error);
 
 /* ---- Regressions on some of the people ---- */
 

@@ -41,7 +41,6 @@ static double read_input(const study *self, const input *field, size_t row)
 static int bind_inputs(study *self, const cairs_table *cohort, cairs_error *error)
 {
     risk_plan *plan = &self->plan;
-    input *inputs = plan->inputs;
     const absolute_model *engine = self->template->absolute;
     if (!engine)
         TRY(plan_make(plan, self->template, cohort, NULL, NULL, self->chosen, NULL, error));
@@ -50,17 +49,19 @@ static int bind_inputs(study *self, const cairs_table *cohort, cairs_error *erro
     /* A case-control table needs no race, and no earlier disease apart from its outcome. */
     inputs_declare(self->inputs, self->template);
     for (size_t id = 0; id < INPUTS; id++)
-        self->inputs[id].need = id < IN_GENETICS ? inputs[id].need : NEED_NONE;
+        self->inputs[id].need = id < IN_GENETICS ? plan->inputs[id].need : NEED_NONE;
     for (size_t c = 0; engine && c < engine->covariate_count; c++)
         self->inputs[IN_COVARIATES + c].need = NEED_REQUIRED;
     self->inputs[IN_PRIOR].need = engine ? NEED_OPTIONAL : NEED_REQUIRED;
     self->inputs[IN_SAMPLE_ID].need = self->inputs[IN_AGE].need = self->inputs[IN_SEX].need =
         NEED_REQUIRED;
     TRY(inputs_bind(self->inputs, cohort, self->chosen, self->summary, error));
-    inputs[IN_SAMPLE_ID] = self->inputs[IN_SAMPLE_ID];
     /* Development keeps prevalent cases, and takes their clinical risk as it takes anyone's. */
-    inputs[IN_PRIOR].constant = span_of("no");
-    inputs[IN_PRIOR].numbers = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->clinical_count; i++)
+        if (plan->clinical_ids[i] != IN_PRIOR)
+            plan->clinical_ids[kept++] = plan->clinical_ids[i];
+    plan->clinical_count = kept;
     if (self->method->needs_treatment && !self->inputs[IN_LIPID_TREATED].present &&
         !self->inputs[IN_STATIN].present)
         return FAIL(error, CAIRS_ERROR_DATA,
@@ -71,19 +72,31 @@ static int bind_inputs(study *self, const cairs_table *cohort, cairs_error *erro
 
 static int read_covariate(study *self, size_t index, cairs_error *error)
 {
-    size_t column;
     double *values = NULL;
-    TRY(table_require(self->plan.patients, setting_text_at(self->chosen, "covariate", index),
-                      &column, error));
     if (!(self->covariates[index] = study_column(self)))
         return FAIL_MEMORY(error);
-    int status = table_numbers(&values, self->plan.patients, column, &self->chosen->work, error);
+    int status = column_numbers(&values, self->plan.patients,
+                                setting_text_at(self->chosen, "covariate", index),
+                                &self->chosen->work, error);
     for (size_t row = 0; status == CAIRS_OK && row < self->count; row++) {
         self->covariates[index][row] = values[row];
         self->faults[row] |= isfinite(values[row]) ? 0 : WHEN(WITHOUT_COVARIATE);
     }
     free(values);
     return status;
+}
+
+static void note_one_sided_sources(study *self, const names *levels)
+{
+    bool seen[MOST_SOURCES][2] = {0};
+    for (size_t row = 0; row < self->count; row++)
+        if (self->source[row] >= 0 && !isnan(self->affected[row]))
+            seen[self->source[row]][self->affected[row] == 1] = true;
+    for (size_t level = 0; level < levels->count; level++)
+        if (seen[level][0] != seen[level][1])
+            buffer_printf(&self->notes,
+                          "The study %s has only %s, so it adds nothing to any odds ratio.\n",
+                          names_at(levels, level).bytes, seen[level][0] ? "controls" : "cases");
 }
 
 static int read_sources(study *self, const char *name, cairs_error *error)
@@ -97,6 +110,8 @@ static int read_sources(study *self, const char *name, cairs_error *error)
                       name, levels.count, MOST_SOURCES);
     for (size_t row = 0; status == CAIRS_OK && row < self->count; row++)
         self->faults[row] |= self->source[row] < 0 ? WHEN(WITHOUT_COVARIATE) : 0;
+    if (status == CAIRS_OK)
+        note_one_sided_sources(self, &levels);
     names_release(&levels);
     return status;
 }
@@ -167,6 +182,8 @@ int study_read_cohort(study *self, const cairs_table *cohort, cairs_error *error
     self->covariate_count = setting_count(self->chosen, "covariate");
     TRY(bind_inputs(self, cohort, error));
     TRY(outcomes_read(&self->known, cohort, &self->inputs[IN_SAMPLE_ID], self->chosen, error));
+    if (!self->template->absolute)
+        TRY(outcomes_read_years(&self->known, cohort, self->chosen, error));
     if (self->method->needs_time && !self->known.years)
         return FAIL(error, CAIRS_ERROR_DATA,
                     "the recipe's Cox model needs follow-up; name its column with the option time");
@@ -176,7 +193,7 @@ int study_read_cohort(study *self, const cairs_table *cohort, cairs_error *error
         read_person(self, row);
     for (size_t c = 0; c < self->covariate_count; c++)
         TRY(read_covariate(self, c, error));
-    const char *name = setting_text(self->chosen, "study");
+    const char *name = column_named(cohort, self->chosen, "study");
     return name ? read_sources(self, name, error) : CAIRS_OK;
 }
 
@@ -261,7 +278,7 @@ int study_split(study *self, cairs_error *error)
         stage_names[k] = method->stages[k].name;
         TRY(apply_rules(self, reasons, k, stage_names[k], method->stages[k].excludes, error));
     }
-    TRY(splits_attach(self->summary, &self->plan, self->stages, stage_names, reasons, error));
+    TRY(splits_attach(self->summary, &self->known, self->stages, stage_names, reasons, error));
     for (size_t row = 0; row < self->count; row++)
         self->stages[row] = reasons[row] ? NO_PART : self->stages[row];
     return CAIRS_OK;

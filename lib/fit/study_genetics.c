@@ -6,24 +6,6 @@
 
 #include <stdlib.h>
 
-static const double GROUP_FRACTION = 0.8;
-
-static int choose_panel(study *self, bool has_reference, cairs_error *error)
-{
-    if (has_reference && !setting_flag(self->chosen, "template-panel")) {
-        TRY(reference_fit_panel(&self->fitted_panel, self->reference, self->method->pcs, error));
-        self->panel = self->fitted_panel;
-        return CAIRS_OK;
-    }
-    self->panel = self->template->genetics ? genetics_panel(self->template->genetics) : NULL;
-    if (!self->panel)
-        return FAIL(error, CAIRS_ERROR_ARGUMENT,
-                    "the template has no ancestry panel; give labelled reference genotypes");
-    buffer_printf(&self->notes, "Ancestry panel: the %zu PCs of the model %s; the paper has %zu.\n",
-                  panel_pc_count(self->panel), self->template->name, self->method->pcs);
-    return CAIRS_OK;
-}
-
 static bool allocate_genetics(study *self)
 {
     self->places = study_array(self, self->count, sizeof *self->places);
@@ -47,10 +29,7 @@ static void take_person(study *self, size_t row, const projected *cohort, size_t
     const placement *place = &cohort->people[person];
     bool is_usable = genetic_is_usable(place->status);
     self->places[row] = *place;
-    self->groups[row] = ADMIXED;
-    for (size_t group = 0; group < ANCESTRY_GROUPS; group++)
-        if (place->fractions[group] >= GROUP_FRACTION)
-            self->groups[row] = (uint8_t)group;
+    self->groups[row] = (uint8_t)group_of(place->fractions);
     for (size_t pc = 0; pc < panel_pc_count(self->panel); pc++)
         self->pcs[pc][row] = place->pcs[pc];
     for (size_t c = 0; c < self->candidate_count; c++) {
@@ -113,7 +92,8 @@ int study_read_genotypes(study *self, const cairs_genotypes *genotypes,
     scoreset_free(read);
     TRY(status);
     self->candidate_count = scoreset_score_count(self->candidates);
-    TRY(choose_panel(self, reference != NULL, error));
+    TRY(reference_choose_panel(&self->panel, &self->fitted_panel, self->reference,
+                               self->template->genetics, self->method->pcs, error));
     TRY(panel_project(&cohort, self->panel, self->candidates, genotypes, self->chosen, error));
     status = take_people(self, cohort, error);
     projected_free(cohort);

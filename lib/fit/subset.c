@@ -131,6 +131,12 @@ int subset_effects(effect *out, size_t count, const subset *part, const double *
         out[i] =
             (effect){fit.coefficients[index], regression_error(&fit, index), fit.log_likelihood};
     }
+    /* A covariate that gives the outcome away leaves nobody to estimate the other effects on. */
+    for (size_t j = 0; status == CAIRS_OK && j < fit.count; j++)
+        if (fit.infinite[j])
+            status =
+                FAIL(error, CAIRS_ERROR_DATA, "%s, adjusting for age, sex and the covariates: %s",
+                     what, regression_fault(&fit, j));
     regression_release(&fit);
     return status;
 }
