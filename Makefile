@@ -51,7 +51,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 	-Wno-missing-field-initializers
 COMPILE = $(CC) $(LANGUAGE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno -pthread \
 	-fdebug-prefix-map='$(CURDIR)'=. $(CFLAGS)
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(UNBUILT_FLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 LIBS = $(PACKAGE_LIBS) -lm -pthread
 
 ifeq ($(findstring darwin,$(TARGET)),)
@@ -69,9 +69,7 @@ endif
 # ---- Building ----
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard $(1))))
-UNBUILT := $(call objects,lib/api/unbuilt.c)
-UNBUILT_FLAGS = -Wl,--warn-unresolved-symbols $(if $(filter %.1,$@),,-no-pie)
-CORE := $(filter-out $(UNBUILT),$(call objects,lib/*/*.c))
+CORE := $(call objects,lib/*/*.c)
 COMMAND := $(call objects,bindings/cli/*.c)
 SUPPORT := $(call objects,tests/support/*.c)
 
@@ -89,14 +87,14 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo 'CC $<')
 	@$(CCACHE) $(COMPILE) -MMD -MP -c $< -o $@
 
-$(BUILD)/$(SHARED): $(CORE) $(UNBUILT) $(BUILD)/sources lib/api/libcairs.map
+$(BUILD)/$(SHARED): $(CORE) $(BUILD)/sources lib/api/libcairs.map
 	@$(LINK) $(SHARED_FLAGS) $(filter %.o,$^) $(LIBS) -o $@
 
 $(BUILD)/$(SHARED_LINK): $(BUILD)/$(SHARED)
 	@ln -sf $(SHARED) $@
 
 # One object whose inner names are local, so that none can clash with a host's.
-$(BUILD)/cairs.o: $(CORE) $(UNBUILT) $(BUILD)/sources
+$(BUILD)/cairs.o: $(CORE) $(BUILD)/sources
 	@$(CC) -r -nostdlib $(filter %.o,$^) -o $@
 	@$(LOCALISE) $@
 
@@ -146,13 +144,13 @@ export CAIRS_BUILD = $(abspath $(BUILD))
 comma = ,
 wraps = $(addprefix -Wl$(comma)--wrap=,$(shell sed -n 's|^/\* wrap: \(.*\) \*/$$|\1|p' $(1)))
 
-$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libcore.a $(UNBUILT)
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/libsupport.a $(BUILD)/libcore.a
 	@$(LINK) $(call wraps,tests/unit/$*.c) $^ $(BUILD)/libcore.a $(LIBS) $$($(PKG_CONFIG) --libs check) -o $@
 
-$(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libcore.a $(UNBUILT)
+$(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libcore.a
 	@$(LINK) $^ $(BUILD)/libcore.a $(LIBS) -o $@
 
-$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libcore.a $(UNBUILT)
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libcore.a
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 check: check-unit check-command check-python check-r check-install

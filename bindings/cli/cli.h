@@ -84,8 +84,8 @@ bool flag_is_set(const invocation *run, const char *name);
 /* The flags given, as options for one of the command's calls. */
 cairs_options *options_for(const invocation *run, const char *call);
 
-/* Refuses a flag that only `call` takes, when this run does not make that call. */
-int flags_refuse_for(invocation *run, const char *call, const char *needed_flag);
+/* Refuses a flag that only the `calls` take, when this run makes none of them. */
+int flags_refuse_for(invocation *run, const char *calls, const char *needed_flag);
 
 /* ---- help.c ---- */
 

@@ -170,6 +170,8 @@ static int choose_format(invocation *run, bool *is_report)
                             (strcmp(format, "json") == 0 && one_patient));
     if (!*is_report && flag_value(run, "report-on"))
         return fail(run, CAIRS_ERROR_ARGUMENT, "--report-on needs --format fhir, html or json");
+    if (!*is_report)
+        TRY(flags_refuse_for(run, "report", "format fhir, html or json"));
     if (!*is_report && format && strcmp(format, "tsv") != 0 && strcmp(format, "csv") != 0 &&
         strcmp(format, "json") != 0)
         return fail(run, CAIRS_ERROR_ARGUMENT, "--format takes one of %s, not '%s'",
@@ -208,7 +210,7 @@ static int run_merge(invocation *run)
         TRY(flags_refuse_for(run, "score", "weights"));
         return run_risk(run);
     }
-    TRY(flags_refuse_for(run, "risk", "model"));
+    TRY(flags_refuse_for(run, "risk report fhir_read", "model"));
     TRY(choose_format(run, &is_report));
     if (is_report || flag_value(run, "patients") || flag_value(run, "fhir"))
         return fail(run, CAIRS_ERROR_ARGUMENT, "patients and reports need --model");

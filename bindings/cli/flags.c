@@ -61,13 +61,13 @@ cairs_options *options_for(const invocation *run, const char *call)
     return NULL;
 }
 
-int flags_refuse_for(invocation *run, const char *call, const char *needed_flag)
+int flags_refuse_for(invocation *run, const char *calls, const char *needed_flag)
 {
     for (size_t i = 0; i < run->argument_count; i++) {
         const char *name = run->arguments[i].which->name;
         bool used = false;
         for (const flag *each = run->flags; each < run->flags + run->flag_count; each++)
-            if (strcmp(each->name, name) == 0 && (!each->call || strcmp(each->call, call) != 0))
+            if (strcmp(each->name, name) == 0 && (!each->call || !strstr(calls, each->call)))
                 used = true;
         if (!used)
             return fail(run, CAIRS_ERROR_ARGUMENT, "--%s needs --%s", name, needed_flag);

@@ -17,4 +17,10 @@ enum { DEEPEST_JSON = 64 };
  * skipped. A message gives the line and none of the text. */
 int json_read(json_t **out, span text, cairs_error *error);
 
+/* NULL unless `object` is an object whose member `key` is a string. */
+static inline const char *json_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
 #endif

@@ -14,7 +14,7 @@ from ._genotypes import GenotypesLike, open_genotypes
 from ._library import Handle, call, decode, lib
 from ._model import Model, ModelLike, make_model, open_model
 from ._options import Options, Progress
-from ._table import Table, TableLike, from_frame, from_row, to_frame, to_row
+from ._table import Table, TableLike, attachments, from_frame, from_row, to_frame, to_row
 
 
 def score(
@@ -95,6 +95,8 @@ def report(
 ) -> str:
     """Render one row of what `risk` made from `patients`; `format` is fhir, json or html."""
     text = Handle(lib.cairs_text_free)
+    if isinstance(patients, pd.DataFrame) and len(patients) == 1:
+        options.setdefault("fhir_inputs", attachments(patients).get("inputs"))
     inputs = open_model(model), open_table(patients, options, "report", None), from_frame(risks)
     Options("report", options).run(lib.cairs_report, text.out, *inputs, row)
     return decode(ctypes.string_at(text._as_parameter_))

@@ -33,7 +33,11 @@ read_fhir <- function(bundle, ...) {
 }
 
 report <- function(model, patients, risks, row = 1, ...) {
-  inputs <- as_inputs("report", patients, list(...))
+  options <- list(...)
+  if (is.null(options[["fhir_inputs"]]) && NROW(patients) == 1) {
+    options[["fhir_inputs"]] <- attachments(patients)[["inputs"]]
+  }
+  inputs <- as_inputs("report", patients, options)
   .Call(C_report, as_model(model), inputs$table, from_frame(risks), row, inputs$options)
 }
 

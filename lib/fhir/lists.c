@@ -1,0 +1,290 @@
+/* The yes-or-no inputs, from the lists of conditions, medicines, procedures and relatives. One sure
+ * entry makes a yes. A no needs a complete list in which no entry leaves a doubt. */
+#include "fhir/chart.h"
+
+#include <stdlib.h>
+
+enum { ENDOSCOPY_YEARS = 10 };
+
+#define SET_RANGE(first, last) (SET_BIT((last) + 1) - SET_BIT(first))
+static const set_mask MEDICINES = SET_RANGE(SET_BP_TREATED, SET_LIPID_TREATED);
+static const set_mask CONDITIONS = SET_RANGE(SET_DIABETES, SET_FAMILY_HISTORY);
+
+typedef struct listing {
+    chart *own;
+    meaning *medications; /* by place in the Bundle, so that each is looked up once */
+    bool *is_looked_up;
+} listing;
+
+/* One entry of a list. */
+typedef struct evidence {
+    const resource *item;
+    meaning known;
+    moment when;
+    const char *doubt; /* why it cannot make a yes, or NULL */
+} evidence;
+
+static void doubt_if(evidence *entry, bool holds, const char *why)
+{
+    if (holds && !entry->doubt)
+        entry->doubt = why;
+}
+
+static finding finding_from(const evidence *entry, standing how, const char *note)
+{
+    return (finding){how,
+                     how == STANDING_INFERRED ? "yes" : NULL,
+                     .source = entry->item,
+                     .when = entry->when,
+                     .subject = entry->known.name ? entry->known.name : entry->known.code,
+                     .note = note};
+}
+
+/* Weighs the entry as a member of the set `id`, for the finding `into`. */
+static void weigh(chart *own, const evidence *entry, set_id id, set_id into, bool must_be_checked)
+{
+    finding *so_far = &own->findings[into];
+    membership found = meaning_among(&entry->known, SET_BIT(id));
+    bool is_unchecked =
+        must_be_checked && meaning_unchecked(&entry->known, &own->sets) & SET_BIT(id);
+    if (found.sure && !entry->doubt) {
+        if (so_far->standing != STANDING_INFERRED || entry->when.second > so_far->when.second)
+            *so_far = finding_from(entry, STANDING_INFERRED, NULL);
+    } else if (so_far->standing == STANDING_MISSING &&
+               (found.sure || found.maybe || is_unchecked)) {
+        *so_far = finding_from(entry, STANDING_UNCERTAIN,
+                               found.sure    ? entry->doubt
+                               : found.maybe ? "an entry may or may not mean it"
+                                             : "an entry has no code and name to rule it out");
+    }
+}
+
+static bool has_code(const json_t *item, const char *key, const char *codes)
+{
+    const json_t *concept = json_object_get(item, key);
+    const json_t *codings = json_object_get(concept, "coding");
+    for (size_t i = 0; i < json_array_size(codings); i++)
+        if (text_among(json_text(json_array_get(codings, i), "code"), codes))
+            return true;
+    /* Earlier releases of FHIR, and servers that were converted from them, give a bare code. */
+    return text_among(json_string_value(concept), codes);
+}
+
+static int read_condition(listing *list, evidence entry, cairs_error *error)
+{
+    chart *own = list->own;
+    const json_t *json = entry.item->json;
+    moment end;
+    if (has_code(json, "verificationStatus", "refuted|entered-in-error"))
+        return CAIRS_OK;
+    TRY(date_in(&entry.when, entry.item, json, "onsetDateTime|onsetPeriod.start|recordedDate",
+                error));
+    TRY(date_in(&end, entry.item, json, "abatementDateTime|abatementPeriod.end", error));
+    if (moment_after(&entry.when, &own->as_of))
+        return CAIRS_OK;
+    meaning_add(&entry.known, &own->sets, json_object_get(json, "code"));
+    doubt_if(&entry,
+             json_object_get(json, "verificationStatus") &&
+                 !has_code(json, "verificationStatus", "confirmed"),
+             "the diagnosis is not confirmed");
+    /* The name of a condition that a code has placed says no more: a family history of colon cancer
+     * is no sign of colon cancer. */
+    if (entry.known.by_code.sure & SET_BIT(SET_FAMILY_HISTORY) ||
+        (entry.known.by_code.maybe | entry.known.by_name.maybe) & SET_BIT(SET_FAMILY_HISTORY))
+        entry.known.by_name.maybe &= SET_BIT(SET_FAMILY_HISTORY);
+    for (set_id id = 0; id < CHART_INPUTS; id++)
+        if (CONDITIONS & SET_BIT(id) && id != SET_DIABETES)
+            weigh(own, &entry, id, id, true);
+    /* The others hold for life, whatever the entry's status. */
+    doubt_if(&entry,
+             end.text ? !moment_after(&end, &own->as_of)
+                      : has_code(json, "clinicalStatus", "inactive|remission|resolved"),
+             "the diagnosis is no longer active");
+    weigh(own, &entry, SET_DIABETES, SET_DIABETES, true);
+    return CAIRS_OK;
+}
+
+/* ---- Medicines ---- */
+
+static meaning medication_meaning(listing *list, const resource *medication)
+{
+    size_t place = (size_t)(medication - list->own->read.resources);
+    meaning *known = &list->medications[place];
+    const json_t *parts = json_object_get(medication->json, "ingredient");
+    if (list->is_looked_up[place] || is_retracted(medication) || is_modified(medication))
+        return *known;
+    list->is_looked_up[place] = true;
+    meaning_add(known, &list->own->sets, json_object_get(medication->json, "code"));
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        meaning_add(known, &list->own->sets,
+                    json_object_get(json_array_get(parts, i), "itemCodeableConcept"));
+    return *known;
+}
+
+/* Of a request with several instructions, as in a taper, the last to end; none if one is open. */
+static int planned_end(moment *end, const resource *item, cairs_error *error)
+{
+    const json_t *steps = json_object_get(item->json, "dosageInstruction");
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        moment step;
+        TRY(date_in(&step, item, json_array_get(steps, i), "timing.repeat.boundsPeriod.end",
+                    error));
+        if (!step.text || step.second > end->second)
+            *end = step;
+        if (!step.text)
+            break;
+    }
+    return CAIRS_OK;
+}
+
+static int read_medicine(listing *list, evidence entry, cairs_error *error)
+{
+    chart *own = list->own;
+    const json_t *json = entry.item->json;
+    const char *status = json_text(json, "status");
+    moment end;
+    if (text_among(status, "cancelled|draft|intended|not-taken") ||
+        text_among(json_text(json, "intent"), "proposal|option") ||
+        json_is_true(json_object_get(json, "doNotPerform")))
+        return CAIRS_OK;
+    TRY(date_in(&entry.when, entry.item, json,
+                "authoredOn|effectiveDateTime|effectivePeriod.start|dateAsserted", error));
+    TRY(date_in(&end, entry.item, json, "effectivePeriod.end", error));
+    /* An order that was stopped did not run to the end of its plan. */
+    if (!end.text && !text_is(status, "stopped"))
+        TRY(planned_end(&end, entry.item, error));
+    bool is_over = text_among(status, "stopped|completed");
+    if (moment_after(&entry.when, &own->as_of) || (is_over && !moment_after(&end, &own->as_of)))
+        return CAIRS_OK;
+    doubt_if(&entry, !is_over && !text_is(status, "active"),
+             "the medicine is on hold, or its status is unknown");
+    doubt_if(&entry, moment_after(&own->as_of, &end),
+             "the medicine is marked active, but its period has ended");
+
+    const json_t *reference = json_object_get(json, "medicationReference");
+    const resource *medication = bundle_resolve(&own->read, entry.item, reference);
+    if (medication && text_is(medication->type, "Medication"))
+        entry.known = medication_meaning(list, medication);
+    meaning_add(&entry.known, &own->sets, json_object_get(json, "medicationCodeableConcept"));
+    meaning_add_name(&entry.known, &own->sets, json_text(reference, "display"));
+    for (set_id id = SET_BP_TREATED; id <= SET_LIPID_TREATED; id++)
+        weigh(own, &entry, id, id, true);
+    weigh(own, &entry, SET_STATIN, SET_LIPID_TREATED, false);
+
+    membership found = meaning_among(&entry.known, MEDICINES | SET_BIT(SET_UNRELATED));
+    if (found.sure || found.maybe)
+        return CAIRS_OK;
+    if (!ARRAY_RESERVE(own->unrecognised, own->unrecognised_capacity, own->unrecognised_count + 1))
+        return FAIL_MEMORY(error);
+    own->unrecognised[own->unrecognised_count++] = finding_from(&entry, STANDING_UNCERTAIN, NULL);
+    return CAIRS_OK;
+}
+
+/* ---- Procedures and relatives ---- */
+
+static int read_procedure(listing *list, evidence entry, cairs_error *error)
+{
+    chart *own = list->own;
+    const json_t *json = entry.item->json;
+    const char *status = json_text(json, "status");
+    if (text_among(status, "not-done|preparation"))
+        return CAIRS_OK;
+    TRY(date_in(&entry.when, entry.item, json,
+                "performedDateTime|performedPeriod.start|performedPeriod.end", error));
+    if (moment_after(&entry.when, &own->as_of))
+        return CAIRS_OK;
+    meaning_add(&entry.known, &own->sets, json_object_get(json, "code"));
+    doubt_if(&entry, !text_is(status, "completed"), "the procedure is not marked completed");
+    weigh(own, &entry, SET_REVASCULARISATION, SET_PRIOR_ASCVD, false);
+
+    int32_t today = own->as_of.first_date;
+    if (entry.when.text && years_between(entry.when.last_date, today) >= ENDOSCOPY_YEARS)
+        return CAIRS_OK;
+    doubt_if(&entry, years_between(entry.when.first_date, today) >= ENDOSCOPY_YEARS,
+             "the procedure's date does not show whether it was within ten years");
+    weigh(own, &entry, SET_ENDOSCOPY, SET_ENDOSCOPY, true);
+    return CAIRS_OK;
+}
+
+static int read_relative(listing *list, evidence entry, cairs_error *error)
+{
+    chart *own = list->own;
+    const json_t *json = entry.item->json;
+    const json_t *conditions = json_object_get(json, "condition");
+    meaning kin = {0};
+    meaning_add_codes(&kin, &own->sets, json_object_get(json, "relationship"));
+    membership degree = meaning_among(&kin, SET_BIT(SET_FIRST_DEGREE));
+    TRY(date_in(&entry.when, entry.item, json, "date", error));
+    if (moment_after(&entry.when, &own->as_of) ||
+        (!degree.sure && !degree.maybe && kin.in_system & SET_BIT(SET_FIRST_DEGREE)))
+        return CAIRS_OK;
+    doubt_if(&entry, !degree.sure, "the relative may or may not be of the first degree");
+    for (size_t i = 0; i < json_array_size(conditions); i++) {
+        entry.known = (meaning){0};
+        meaning_add(&entry.known, &own->sets,
+                    json_object_get(json_array_get(conditions, i), "code"));
+        weigh(own, &entry, SET_PRIOR_CRC, SET_FAMILY_HISTORY, true);
+    }
+    return CAIRS_OK;
+}
+
+/* ---- The whole ---- */
+
+static const struct {
+    const char *types;
+    int (*read)(listing *list, evidence entry, cairs_error *error);
+} READERS[] = {{"Condition", read_condition},
+               {"MedicationRequest|MedicationStatement", read_medicine},
+               {"Procedure", read_procedure},
+               {"FamilyMemberHistory", read_relative}};
+
+static int read_entry(listing *list, const resource *item, cairs_error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(READERS); i++) {
+        if (!text_among(item->type, READERS[i].types) || is_retracted(item))
+            continue;
+        owner whose = bundle_owner(&list->own->read, item);
+        evidence entry = {item};
+        list->own->not_theirs += whose != OWNER_PATIENT;
+        doubt_if(&entry, whose == OWNER_UNCLEAR, "an entry's subject is not in the Bundle");
+        doubt_if(&entry, is_modified(item), "an entry has a modifierExtension");
+        if (whose != OWNER_OTHER)
+            return READERS[i].read(list, entry, error);
+    }
+    return CAIRS_OK;
+}
+
+static finding without_evidence(const chart *own, set_id id)
+{
+    static const struct {
+        unsigned list;
+        const char *absent, *missing;
+    } LISTS[] = {{LIST_MEDICINES, "not in the complete list of medicines",
+                  "not found, and the list of medicines is not said to be complete"},
+                 {LIST_CONDITIONS, "not in the complete list of conditions",
+                  "not found, and the list of conditions is not said to be complete"},
+                 {LIST_FAMILY, "not in the complete family history",
+                  "not found, and the family history is not said to be complete"},
+                 {LIST_PROCEDURES, "not in the complete list of procedures",
+                  "not found, and the list of procedures is not said to be complete"}};
+    size_t which = (id >= SET_DIABETES) + (id >= SET_FAMILY_HISTORY) + (id >= SET_ENDOSCOPY);
+    if (own->complete & LISTS[which].list)
+        return (finding){STANDING_ABSENT, "no", .note = LISTS[which].absent};
+    return (finding){.note = LISTS[which].missing};
+}
+
+int chart_read_lists(chart *own, cairs_error *error)
+{
+    size_t count = own->read.count;
+    listing list = {own, array_new(count, sizeof *list.medications),
+                    array_new(count, sizeof *list.is_looked_up)};
+    int status = list.medications && list.is_looked_up ? CAIRS_OK : FAIL_MEMORY(error);
+    for (size_t i = 0; i < count && status == CAIRS_OK; i++)
+        status = read_entry(&list, &own->read.resources[i], error);
+    free(list.medications);
+    free(list.is_looked_up);
+    for (set_id id = MEASUREMENTS; id < CHART_INPUTS; id++)
+        if (own->findings[id].standing == STANDING_MISSING)
+            own->findings[id] = without_evidence(own, id);
+    return status;
+}
