@@ -1,22 +1,19 @@
 #include "report/plot.h"
 
-#include "base/number.h"
+#include "report/drawing.h"
 #include "report/markup.h"
 
-#include <math.h>
-
-#define AT(value) NUMBER_TEXT(round((value)*10) / 10, 7)
-
 enum { WIDTH = 480, HEIGHT = 340, LEFT = 58, RIGHT = 464, TOP = 10, BOTTOM = 294, MOST_BANDS = 3 };
+enum { GREY = 7, FEW_TIMES = 11 };
 
 /* The colours are Okabe and Ito's, which people with colour blindness can tell apart. */
 const char PLOT_STYLE[] =
-    "figure{margin:0;break-inside:avoid;min-width:0}figure.wide{grid-column:1/-1;max-width:52em}"
+    "figure{margin:0;break-inside:avoid;min-width:0}"
     "figcaption{font-weight:600;overflow-wrap:anywhere}"
     "figcaption span{font-weight:400;color:#555;margin-left:.5em}"
     "figure>svg{width:100%;height:auto;font-size:13px;fill:#333}"
     ".grid{stroke:#e6e6e6}.guide{stroke:#888;stroke-dasharray:4 4}.middle{text-anchor:middle}"
-    ".end{text-anchor:end}.strong{font-weight:600}.small{font-size:11px}"
+    ".faded{fill:#777}.end{text-anchor:end}.strong{font-weight:600}.small{font-size:11px}"
     ".line{fill:none;stroke:currentColor;stroke-width:2}.dashed{stroke-dasharray:5 4}"
     ".bar{stroke:currentColor;stroke-width:1.4}.faint{opacity:.3}.dot{fill:currentColor}"
     ".band{fill:currentColor;opacity:.14}"
@@ -33,121 +30,57 @@ bool cell_is(const cairs_table *table, size_t row, const char *column, const cha
     return cell && text ? strcmp(cell, text) == 0 : cell == text;
 }
 
-static void append_fixed(buffer *page, const char *before, double value, int decimals)
+static void append_fixed(buffer *page, const char *before, double value, int decimals,
+                         bool is_share)
 {
     double unit = pow(10, decimals);
     double units = round(fabs(value) * unit);
     buffer_append_text(page, before);
     if (decimals == 0 || !(units < 1e15))
-        buffer_append_text(page, NUMBER_TEXT(round(value) + 0.0, 15));
+        buffer_append_text(page, NUMBER_TEXT(round(value) + 0.0, units < 1e15 ? 15 : 3));
     else
-        buffer_printf(page, "%s%lld.%0*lld", value < 0 && units > 0 ? "&#8722;" : "",
-                      (long long)(units / unit), decimals, (long long)fmod(units, unit));
+        buffer_printf(page, "%s%lld.%0*lld", value < -1e-12 ? "-" : "", (long long)(units / unit),
+                      decimals, (long long)fmod(units, unit));
+    buffer_append_text(page, is_share ? "%" : "");
 }
 
-/* All three numbers have the decimals that give three digits of the estimate or of its margin. */
-void append_estimate(buffer *page, const cairs_table *table, size_t row, const char *column)
+/* All three numbers have the decimals that give three digits of the estimate or of its margin; a
+ * percentage has two. */
+void append_estimate(buffer *page, const cairs_table *table, size_t row, const char *column,
+                     bool is_share)
 {
-    double value = cairs_table_number(table, row, column);
-    double lower = cairs_table_number(table, row, "lower");
+    double scale = is_share ? 100 : 1;
+    double value = scale * cairs_table_number(table, row, column);
+    double lower = scale * cairs_table_number(table, row, "lower");
     double size = fmax(fabs(value), value - lower);
+    size = is_share ? fmin(10 * size, 99) : size;
     bool is_whole = !(size > 0) || (isnan(lower) && value == floor(value));
     int decimals = is_whole ? 0 : (int)fmin(fmax(2 - floor(log10(size)), 0), 9);
-    append_fixed(page, "", value, decimals);
+    append_fixed(page, "", value, decimals, is_share);
     if (isnan(lower))
         return;
-    append_fixed(page, " (", lower, decimals);
-    append_fixed(page, " to ", cairs_table_number(table, row, "upper"), decimals);
+    append_fixed(page, " (", lower, decimals, false);
+    append_fixed(page, " to ", scale * cairs_table_number(table, row, "upper"), decimals, false);
     buffer_append_text(page, ")");
 }
 
-/* ---- Axes ---- */
-
-typedef struct axis {
-    double low, high;
-    double from, to; /* where they are drawn */
-    double step;
-    bool is_log;
-} axis;
-
-static void include(axis *scale, double value)
+size_t find_row(const cairs_table *result, const char *statistic, const char *model)
 {
-    scale->low = fmin(scale->low, value);
-    scale->high = fmax(scale->high, value);
-}
-
-/* Gives about five steps of 1, 2 or 5 times a power of ten. */
-static void choose_step(axis *scale)
-{
-    if (!(scale->high - scale->low > 1e-12))
-        scale->high = scale->low + 1;
-    double rough = (scale->high - scale->low) / 6;
-    double power = pow(10, floor(log10(rough)));
-    scale->step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
-}
-
-static double place(const axis *scale, double value)
-{
-    value = fmin(fmax(value, scale->low), scale->high);
-    double share = scale->is_log ? log(value / scale->low) / log(scale->high / scale->low)
-                                 : (value - scale->low) / (scale->high - scale->low);
-    return scale->from + share * (scale->to - scale->from);
-}
-
-static void draw_line(buffer *page, const char *style, double x1, double y1, double x2, double y2)
-{
-    buffer_printf(page, "<path class=\"%s\" d=\"M%s %sL%s %s\"/>", style, AT(x1), AT(y1), AT(x2),
-                  AT(y2));
-}
-
-static void open_text(buffer *page, const char *style, double x, double y)
-{
-    buffer_printf(page, "<text class=\"%s\" x=\"%s\" y=\"%s\">", style, AT(x), AT(y));
-}
-
-/* Grid lines run from `start` to `stop` across the other direction, with labels beyond `start`. */
-static void draw_ticks(buffer *page, const axis *scale, bool is_upright, bool is_share,
-                       double start, double stop)
-{
-    double last = -INFINITY;
-    for (int tick = 0; tick < 12; tick++) {
-        double value = (ceil(scale->low / scale->step - 1e-9) + tick) * scale->step + 0.0;
-        if (value > scale->high + 1e-9 * scale->step)
-            break;
-        double at = place(scale, value);
-        if ((scale->is_log && value <= 0) || fabs(at - last) < 28)
-            continue;
-        last = at;
-        if (is_upright) {
-            draw_line(page, "grid", start, at, stop, at);
-            open_text(page, "end", start - 6, at + 4);
-        } else {
-            draw_line(page, "grid", at, start, at, stop);
-            open_text(page, "middle", at, start + 17);
-        }
-        buffer_printf(page, "%s%s</text>", NUMBER_TEXT(value * (is_share ? 100 : 1), 6),
-                      is_share ? "%" : "");
-    }
-}
-
-static void open_figure(buffer *page, const char *title, const char *subtitle, int width,
-                        size_t height)
-{
-    buffer_printf(page, "<figure%s><figcaption>%s <span>", width > WIDTH ? " class=\"wide\"" : "",
-                  title);
-    markup_text(page, subtitle ? subtitle : "");
-    buffer_printf(page, "</span></figcaption><svg viewBox=\"0 0 %d %zu\" role=\"img\" ", width,
-                  height);
-    buffer_printf(page, "aria-label=\"%s\">", title);
+    for (size_t row = 0; is_everyone(result, row); row++)
+        if (cell_is(result, row, "statistic", statistic) &&
+            (!model || cell_is(result, row, "model", model)))
+            return row;
+    return NOT_FOUND;
 }
 
 static void draw_axis_labels(buffer *page, const char *across, const char *upright)
 {
     open_text(page, "middle", (LEFT + RIGHT) / 2.0, HEIGHT - 8);
-    buffer_printf(page,
-                  "%s</text><text class=\"middle\" transform=\"translate(12 %d)rotate(-90)\">%s"
-                  "</text>",
-                  across, (TOP + BOTTOM) / 2, upright);
+    markup_text(page, across);
+    buffer_printf(page, "</text><text class=\"middle\" transform=\"translate(12 %d)rotate(-90)\">",
+                  (TOP + BOTTOM) / 2);
+    markup_text(page, upright);
+    buffer_append_text(page, "</text>");
 }
 
 static void append_key(buffer *page, size_t colour, bool is_dashed, const char *label)
@@ -196,22 +129,24 @@ static bool fit_axes(canvas *sheet)
                 continue;
             any = true;
             highest = fmax(highest, y);
-            include(&sheet->x, x_of(figure, row));
-            include(&sheet->y, y);
+            axis_include(&sheet->x, x_of(figure, row));
+            axis_include(&sheet->y, y);
             if (figure->style == SERIES_POINTS || figure->count <= MOST_BANDS)
-                include(&sheet->y, y_of(figure, row, "upper"));
+                axis_include(&sheet->y, y_of(figure, row, "upper"));
         }
     }
     /* One wide interval should not flatten the rest. */
-    sheet->y.high = (highest > 0 ? fmin(sheet->y.high, 2 * highest) : sheet->y.high) * 1.04;
+    sheet->y.high = (highest > 0 ? fmin(sheet->y.high, 1.5 * highest) : sheet->y.high) * 1.04;
     if (figure->is_floored)
         sheet->y.low = fmax(sheet->y.low, -0.15 * sheet->y.high);
     if (figure->x_end)
         sheet->x.high = 100;
     if (figure->has_diagonal)
         sheet->x.high = sheet->y.high = fmax(sheet->x.high * 1.04, sheet->y.high);
-    choose_step(&sheet->x);
-    choose_step(&sheet->y);
+    if (!(sheet->x.high > 1e-12))
+        sheet->x.high = 1;
+    if (!(sheet->y.high > 1e-12))
+        sheet->y.high = figure->y_is_share ? 0.01 : 1;
     return any;
 }
 
@@ -222,12 +157,12 @@ static void draw_points(const canvas *sheet, const series *line)
     for (size_t row = line->first; row < line->end; row++) {
         if (isnan(y_of(figure, row, figure->y)) || isnan(x_of(figure, row)))
             continue;
-        double x = place(&sheet->x, x_of(figure, row));
+        double x = axis_place(&sheet->x, x_of(figure, row));
         draw_line(sheet->page, is_crowded ? "bar faint" : "bar", x,
-                  place(&sheet->y, y_of(figure, row, "lower")), x,
-                  place(&sheet->y, y_of(figure, row, "upper")));
+                  axis_place(&sheet->y, y_of(figure, row, "lower")), x,
+                  axis_place(&sheet->y, y_of(figure, row, "upper")));
         buffer_printf(sheet->page, "<circle class=\"dot\" cx=\"%s\" cy=\"%s\" r=\"%s\"/>", AT(x),
-                      AT(place(&sheet->y, y_of(figure, row, figure->y))),
+                      AT(axis_place(&sheet->y, y_of(figure, row, figure->y))),
                       is_crowded ? "2.2" : "3.5");
     }
 }
@@ -237,18 +172,24 @@ static void draw_points(const canvas *sheet, const series *line)
 static void trace(const canvas *sheet, const series *line, const char *column, bool is_return)
 {
     const chart *figure = sheet->figure;
-    bool has_steps = figure->style == SERIES_STEPS;
+    /* Steps between a few times would put every event late. */
+    bool has_steps = figure->style == SERIES_STEPS && line->end - line->first > FEW_TIMES;
     for (size_t i = 0; i < line->end - line->first; i++) {
         size_t row = is_return ? line->end - 1 - i : line->first + i;
-        double x = place(&sheet->x, x_of(figure, row));
+        double x = axis_place(&sheet->x, x_of(figure, row));
         double y = y_of(figure, row, column);
+        if (y < sheet->y.low && i > 0 && !is_return) {
+            double before = y_of(figure, row - 1, column);
+            double from = axis_place(&sheet->x, x_of(figure, row - 1));
+            x = from + (x - from) * (before - sheet->y.low) / (before - y);
+        }
         if (i == 0 || !has_steps)
             buffer_printf(sheet->page, "%c%s %s", i || is_return ? 'L' : 'M', AT(x),
-                          AT(place(&sheet->y, y)));
+                          AT(axis_place(&sheet->y, y)));
         else if (is_return)
-            buffer_printf(sheet->page, "V%sH%s", AT(place(&sheet->y, y)), AT(x));
+            buffer_printf(sheet->page, "V%sH%s", AT(axis_place(&sheet->y, y)), AT(x));
         else
-            buffer_printf(sheet->page, "H%sV%s", AT(x), AT(place(&sheet->y, y)));
+            buffer_printf(sheet->page, "H%sV%s", AT(x), AT(axis_place(&sheet->y, y)));
         if (y < sheet->y.low)
             break;
     }
@@ -271,6 +212,11 @@ static void draw_series(const canvas *sheet, const series *line)
     buffer_append_text(sheet->page, "\"/>");
 }
 
+static size_t colour_of(const chart *figure, size_t line)
+{
+    return figure->lines[line].y ? GREY : (figure->first_colour + line) % MOST_SERIES;
+}
+
 void plot_chart(buffer *page, const chart *figure)
 {
     canvas sheet = {page, figure, {.from = LEFT, .to = RIGHT}, {.from = BOTTOM, .to = TOP}};
@@ -282,105 +228,17 @@ void plot_chart(buffer *page, const chart *figure)
     draw_axis_labels(page, figure->x_label, figure->y_label);
     if (figure->has_diagonal)
         draw_line(page, "guide", LEFT, BOTTOM, RIGHT, TOP);
+    if (figure->is_floored)
+        draw_line(page, "guide", LEFT, axis_place(&sheet.y, 0), RIGHT, axis_place(&sheet.y, 0));
     for (size_t i = 0; i < figure->count; i++) {
-        buffer_printf(page, "<g class=\"c%zu\">", i);
+        buffer_printf(page, "<g class=\"c%zu\">", colour_of(figure, i));
         draw_series(&sheet, &figure->lines[i]);
         buffer_append_text(page, "</g>");
     }
     buffer_append_text(page, "</svg><p class=\"legend\">");
-    for (size_t i = 0; i < figure->count; i++)
-        append_key(page, i, figure->lines[i].y != NULL, figure->lines[i].label);
+    for (size_t i = 0; i < figure->count && figure->lines[i].label; i++)
+        append_key(page, colour_of(figure, i), figure->lines[i].y != NULL, figure->lines[i].label);
     buffer_append_text(page, "</p></figure>\n");
-}
-
-/* ---- Forest plots ---- */
-
-enum { FOREST_WIDTH = 800, FOREST_LEFT = 270, FOREST_RIGHT = 610, FOREST_ROW = 21 };
-
-/* What follows the group in a row's label, or NULL if the row is not in the plot. */
-static const char *forest_kind(const cairs_table *result, size_t row, const char *statistic)
-{
-    span name = span_of(cairs_table_text(result, row, "statistic"));
-    if (!span_starts_with(name, statistic) || isnan(cairs_table_number(result, row, "estimate")))
-        return NULL;
-    name = span_skip(name, strlen(statistic));
-    return name.size == 0 ? "" : span_is(name, "_random") ? ", pooled" : NULL;
-}
-
-static void draw_forest_row(buffer *page, const cairs_table *result, size_t row, const axis *scale,
-                            const char *kind, double y)
-{
-    buffer_printf(page, "<svg width=\"%d\">", FOREST_LEFT - 12);
-    open_text(page, *kind ? "strong" : "", 12, y + 4);
-    markup_text(page, cairs_table_text(result, row, "group"));
-    buffer_printf(page, "%s</text></svg>", kind);
-    double lower = cairs_table_number(result, row, "lower");
-    if (!isnan(lower))
-        draw_line(page, "bar", place(scale, lower), y,
-                  place(scale, cairs_table_number(result, row, "upper")), y);
-    buffer_printf(page, "<path class=\"dot\" d=\"M%s %s%s\"/>",
-                  AT(place(scale, cairs_table_number(result, row, "estimate"))), AT(y),
-                  *kind ? "m-7 0l7 -6l7 6l-7 6z" : "m-4 -4h8v8h-8z");
-    open_text(page, "", FOREST_RIGHT + 18, y + 4);
-    append_estimate(page, result, row, "estimate");
-    buffer_append_text(page, "</text>");
-}
-
-/* Draws the rows of each model under its name, and returns the height used. */
-static size_t draw_forest(buffer *page, const cairs_table *result, const char *statistic,
-                          const axis *scale, const size_t *leads, size_t models)
-{
-    size_t y = 0;
-    for (size_t i = 0; i < models; i++) {
-        const char *model = cairs_table_text(result, leads[i], "model");
-        buffer_printf(page, "<g class=\"c%zu\">", i);
-        open_text(page, "dot strong", 0, (double)(y += FOREST_ROW) + 4);
-        markup_text(page, model);
-        buffer_append_text(page, "</text>");
-        for (size_t row = leads[i]; row < cairs_table_row_count(result); row++) {
-            const char *kind = forest_kind(result, row, statistic);
-            if (kind && cell_is(result, row, "model", model))
-                draw_forest_row(page, result, row, scale, kind, (double)(y += FOREST_ROW));
-        }
-        buffer_append_text(page, "</g>");
-    }
-    return y + FOREST_ROW;
-}
-
-void plot_forest(buffer *page, const cairs_table *result, const char *statistic, const char *title,
-                 bool is_ratio)
-{
-    double none = is_ratio ? 1 : 0.5;
-    axis scale = {none, none, FOREST_LEFT, FOREST_RIGHT, .is_log = is_ratio};
-    size_t leads[MOST_SERIES];
-    size_t models = 0;
-    for (size_t row = 0; row < cairs_table_row_count(result); row++) {
-        if (!forest_kind(result, row, statistic))
-            continue;
-        double estimate = fmax(cairs_table_number(result, row, "estimate"), 1e-3);
-        include(&scale, estimate);
-        include(&scale,
-                fmax(fmin(estimate, cairs_table_number(result, row, "lower")), estimate / 3));
-        include(&scale,
-                fmin(fmax(estimate, cairs_table_number(result, row, "upper")), estimate * 3));
-        if (cell_is(result, row, "group", cairs_table_text(result, 0, "group")) &&
-            models < MOST_SERIES)
-            leads[models++] = row;
-    }
-    if (models == 0)
-        return;
-    scale.low *= 0.97;
-    scale.high *= 1.03;
-    choose_step(&scale);
-    buffer rows = {0};
-    size_t bottom = draw_forest(&rows, result, statistic, &scale, leads, models);
-    open_figure(page, title, "with 95% intervals", FOREST_WIDTH, bottom + 26);
-    draw_ticks(page, &scale, false, false, (double)bottom, TOP);
-    draw_line(page, "guide", place(&scale, none), TOP, place(&scale, none), (double)bottom);
-    buffer_append(page, rows.bytes, rows.size);
-    buffer_append_text(page, "</svg></figure>\n");
-    page->failed |= rows.failed;
-    buffer_release(&rows);
 }
 
 /* ---- Reclassification ---- */
@@ -405,8 +263,9 @@ void plot_reclassification(buffer *page, const cairs_table *table, size_t first,
     double width = (RIGHT - LEFT) / (double)side;
     double height = (BOTTOM - TOP) / (double)side;
     double scale = fmin(1, 5 / (double)side);
-    open_figure(page, "Reclassification", cairs_table_text(table, first, "model"), WIDTH, HEIGHT);
-    draw_axis_labels(page, "Later risk", "Earlier risk");
+    open_figure(page, "Reclassification", "people in each pair of categories", WIDTH, HEIGHT);
+    draw_axis_labels(page, cairs_table_text(table, first, "later"),
+                     cairs_table_text(table, first, "earlier"));
     for (size_t i = 0; i < side; i++) {
         draw_category(page, table, first + i, LEFT + ((double)i + 0.5) * width, BOTTOM + 15, false);
         draw_category(page, table, first + i, LEFT - 9, BOTTOM - ((double)i + 0.5) * height, true);
@@ -419,7 +278,7 @@ void plot_reclassification(buffer *page, const cairs_table *table, size_t first,
         buffer_printf(page,
                       "<g class=\"c%d\" transform=\"translate(%s %s)\"><rect class=\"dot\" "
                       "opacity=\"%s\" x=\"%s\" y=\"%s\" width=\"%s\" height=\"%s\"/>",
-                      later == earlier ? 7 : later > earlier,
+                      later == earlier ? GREY : later > earlier,
                       AT(LEFT + ((double)later + 0.5) * width),
                       AT(BOTTOM - ((double)earlier + 0.5) * height), people > 0 ? ".24" : ".06",
                       AT(1 - width / 2), AT(1 - height / 2), AT(width - 2), AT(height - 2));
@@ -444,14 +303,14 @@ void plot_moves(buffer *page, const cairs_table *table, size_t first, size_t end
 {
     buffer_append_text(page, "<figure><figcaption>Reclassification <span>");
     markup_text(page, cairs_table_text(table, first, "model"));
-    buffer_append_text(page, "</span></figcaption><table><tr><th>Move</th><th>People</th>"
-                             "<th>Events</th><th>Observed risk</th></tr>");
+    buffer_append_text(page, "</span></figcaption><table><thead><tr><th>Move</th><th>People</th>"
+                             "<th>Events</th><th>Observed risk</th></tr></thead>");
     for (size_t row = first; row < end; row++) {
         buffer_printf(page, "<tr><td>%s</td><td>%s</td><td>%s</td><td>",
                       cairs_table_text(table, row, "move"),
                       NUMBER_TEXT(cairs_table_number(table, row, "n"), 15),
                       NUMBER_TEXT(cairs_table_number(table, row, "events"), 15));
-        append_estimate(page, table, row, "observed");
+        append_estimate(page, table, row, "observed", true);
         buffer_append_text(page, "</td></tr>");
     }
     buffer_append_text(page, "</table></figure>\n");

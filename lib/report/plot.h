@@ -3,6 +3,8 @@
 #define CAIRS_REPORT_PLOT_H
 
 #include "base/buffer.h"
+#include "base/names.h"
+#include "validate/validate.h"
 
 enum { MOST_SERIES = 8 };
 
@@ -13,7 +15,7 @@ typedef enum series_style { SERIES_POINTS, SERIES_LINE, SERIES_STEPS } series_st
 
 /* Rows `first` up to `end` of the chart's table. */
 typedef struct series {
-    const char *label;
+    const char *label; /* NULL ends the legend */
     size_t first, end;
     const char *y; /* a column to draw, dashed and without limits, in place of the chart's */
 } series;
@@ -31,6 +33,7 @@ typedef struct chart {
     bool is_floored;             /* nothing far below 0 is shown */
     series lines[MOST_SERIES];
     size_t count;
+    size_t first_colour;
 } chart;
 
 /* Does nothing when the chart is full. */
@@ -39,7 +42,7 @@ void chart_add(chart *figure, series line);
 /* Each of these appends a <figure>, or nothing if it has no number to show. */
 void plot_chart(buffer *page, const chart *figure);
 
-/* One statistic of a validation, with its pooled values, for every group that has it. */
+/* One statistic of a validation: a figure of its models, or with subgroups one for each model. */
 void plot_forest(buffer *page, const cairs_table *result, const char *statistic, const char *title,
                  bool is_ratio);
 
@@ -50,9 +53,24 @@ void plot_reclassification(buffer *page, const cairs_table *table, size_t first,
 void plot_moves(buffer *page, const cairs_table *table, size_t first, size_t end);
 
 /* "0.73 (0.71 to 0.76)", from a row with `lower` and `upper`. */
-void append_estimate(buffer *page, const cairs_table *table, size_t row, const char *column);
+void append_estimate(buffer *page, const cairs_table *table, size_t row, const char *column,
+                     bool is_share);
 
 /* Whether a text cell is `text`; NULL matches a missing cell. */
 bool cell_is(const cairs_table *table, size_t row, const char *column, const char *text);
+
+static inline bool is_everyone(const cairs_table *table, size_t row)
+{
+    return cell_is(table, row, "group", EVERYONE);
+}
+
+/* The whole cohort's row for a statistic of a model, or of any if `model` is NULL; or NOT_FOUND. */
+size_t find_row(const cairs_table *result, const char *statistic, const char *model);
+
+/* A model has one colour on the whole page. */
+size_t model_colour(const cairs_table *result, const char *model);
+
+/* Every section of figures that a validation has. `time_unit` may be NULL. */
+void append_figures(buffer *page, const cairs_table *result, const char *time_unit);
 
 #endif

@@ -3,10 +3,10 @@
 #include "base/calls.h"
 #include "base/number.h"
 #include "io/output.h"
+#include "io/table.h"
 #include "predict/assess.h"
 #include "report/markup.h"
 #include "report/plot.h"
-#include "validate/validate.h"
 
 #include <math.h>
 
@@ -31,24 +31,8 @@ static const char PAGE_START[] =
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums;font-size:.92em}"
     "th,td{text-align:left;padding:.25em 1.4em .25em 0;border-bottom:1px solid #e6e6e6;"
     "vertical-align:top}td{white-space:nowrap}td.words{white-space:normal;color:#555}"
-    "tbody th{font-weight:400}summary{cursor:pointer;padding:.2em 0}";
-
-/* The end of the rows from `first` that agree in their group, model and curve. */
-static size_t run_end(const cairs_table *table, size_t first)
-{
-    size_t end = first;
-    while (end < cairs_table_row_count(table) &&
-           cell_is(table, end, "group", cairs_table_text(table, first, "group")) &&
-           cell_is(table, end, "model", cairs_table_text(table, first, "model")) &&
-           cell_is(table, end, "curve", cairs_table_text(table, first, "curve")))
-        end++;
-    return end;
-}
-
-static bool is_everyone(const cairs_table *table, size_t row)
-{
-    return cell_is(table, row, "group", EVERYONE);
-}
+    "thead th{overflow-wrap:anywhere}tbody "
+    "th{font-weight:400;min-width:9em}summary{cursor:pointer;padding:.2em 0}";
 
 static void append_cell(buffer *page, const char *tag, const char *text)
 {
@@ -57,90 +41,154 @@ static void append_cell(buffer *page, const char *tag, const char *text)
     buffer_printf(page, "</%.2s>", tag);
 }
 
-/* ---- Tables ---- */
+/* A line of a summary. */
+typedef struct headline {
+    const char *statistic, *label;
+    bool is_share;
+    const char *brief; /* its name in the notes, if it is there too */
+} headline;
 
-static const char *const HEADLINES[][2] = {{"mean_predicted", "Mean predicted risk"},
-                                           {"predicted_over_observed", "Predicted over observed"},
-                                           {"expected_over_observed", "Expected over observed"},
-                                           {"calibration_intercept", "Calibration intercept"},
-                                           {"calibration_slope", "Calibration slope"},
-                                           {"brier", "Brier score"},
-                                           {"c_index", "Harrell's C"},
-                                           {"auc", "AUC"},
-                                           {"hazard_ratio", "Hazard ratio per SD"},
-                                           {"odds_ratio", "Odds ratio per SD"},
-                                           {"nagelkerke_r2", "Nagelkerke's R&#178;"},
-                                           {"share_3x_odds", "Share at 3 times the middle's odds"},
-                                           {NULL}};
+static const headline HEADLINES[] = {
+    {"mean_predicted", "Mean predicted risk", true},
+    {"predicted_over_observed", "Predicted over observed", .brief = "predicted/observed"},
+    {"expected_over_observed", "Expected over observed", .brief = "E/O"},
+    {"calibration_intercept", "Calibration intercept"},
+    {"calibration_slope", "Calibration slope", .brief = "slope"},
+    {"brier", "Brier score"},
+    {"c_index", "Harrell's C"},
+    {"auc", "AUC", .brief = "AUC"},
+    {"hazard_ratio", "Hazard ratio per SD", .brief = "HR per SD"},
+    {"odds_ratio", "Odds ratio per SD", .brief = "OR per SD"},
+    {"nagelkerke_r2", "Nagelkerke's R&#178;"},
+    {"liability_r2", "Liability R&#178;"},
+    {"share_3x_odds", "People at 3 times the middle's odds", true},
+    {NULL}};
 
-static const char *const COMPARISONS[][2] = {
+static const headline PEOPLE[] = {{"n", "People"},
+                                  {"events", "With the outcome"},
+                                  {"observed_risk", "Observed risk", true},
+                                  {NULL}};
+
+static const headline AT_THRESHOLDS[] = {{"sensitivity", "Sensitivity", true},
+                                         {"specificity", "Specificity", true},
+                                         {"ppv", "PPV", true},
+                                         {"npv", "NPV", true},
+                                         {NULL}};
+
+static const headline COMPARISONS[] = {
     {"c_index_difference", "Gain in C"},
-    {"auc_difference", "Gain in AUC"},
+    {"auc_difference", "Gain in AUC", .brief = "AUC difference"},
     {"brier_difference", "Change in Brier score"},
-    {"nri", "Net reclassification"},
-    {"nri_km", "Net reclassification, Kaplan-Meier"},
-    {"nri_continuous", "Continuous net reclassification"},
-    {"split_hazard_ratio", "Hazard ratio of those moved out of the band"},
+    {"nri", "NRI", true, "NRI"},
+    {"nri_km", "NRI by Kaplan-Meier", true},
+    {"nri_continuous", "Continuous NRI", true},
+    {"split_low_risk", "Risk of those left in or below the band", true},
+    {"split_high_risk", "Risk of those moved above it", true},
+    {"split_hazard_ratio", "Their hazard ratio"},
+    {"split_odds_ratio", "Their odds ratio"},
     {"number_needed_to_screen", "Number needed to screen"},
     {NULL}};
 
-/* The whole cohort's row for a statistic of a model, or of any if `model` is NULL. */
-static size_t find_row(const cairs_table *result, const char *statistic, const char *model)
-{
-    for (size_t row = 0; is_everyone(result, row); row++)
-        if (cell_is(result, row, "statistic", statistic) &&
-            (!model || cell_is(result, row, "model", model)))
-            return row;
-    return NOT_FOUND;
-}
+enum { MOST_MODELS = 32 };
 
-static size_t find_models(const char **models, const cairs_table *result,
-                          const char *const (*lines)[2])
+/* The whole cohort's models that have any of the statistics, up to MOST_MODELS. */
+static size_t find_models(const char **models, const cairs_table *result, const headline *lines)
 {
     size_t count = 0;
-    for (; (*lines)[0]; lines++) {
-        for (size_t row = 0; is_everyone(result, row) && count < MOST_SERIES; row++) {
+    for (; lines->statistic; lines++) {
+        for (size_t row = 0; is_everyone(result, row) && count < MOST_MODELS; row++) {
             size_t seen = 0;
             while (seen < count && !cell_is(result, row, "model", models[seen]))
                 seen++;
-            if (seen == count && cell_is(result, row, "statistic", (*lines)[0]))
+            if (seen == count && cell_is(result, row, "statistic", lines->statistic))
                 models[count++] = cairs_table_text(result, row, "model");
         }
     }
     return count;
 }
 
-static void append_value(buffer *page, const cairs_table *result, size_t row)
+static bool has_estimate(const cairs_table *result, size_t row)
 {
-    if (isnan(cairs_table_number(result, row, "estimate"))) {
+    return !isnan(cairs_table_number(result, row, "estimate"));
+}
+
+/* ---- Tables ---- */
+
+static void append_value(buffer *page, const cairs_table *result, size_t row, bool is_share)
+{
+    if (!has_estimate(result, row)) {
         append_cell(page, "td class=\"words\"", cairs_table_text(result, row, "reason"));
         return;
     }
     buffer_append_text(page, "<td>");
-    append_estimate(page, result, row, "estimate");
+    append_estimate(page, result, row, "estimate", is_share);
     buffer_append_text(page, "</td>");
 }
 
-static void append_summary(buffer *page, const cairs_table *result, const char *heading,
-                           const char *const (*lines)[2])
+static void open_table(buffer *page, const char *heading, const char *explanation)
 {
-    const char *models[MOST_SERIES];
+    buffer_printf(page, "<h2>%s</h2><p>%s</p><div class=\"scroll\"><table><thead><tr><td></td>",
+                  heading, explanation);
+}
+
+#define END_HEAD "</tr></thead><tbody>\n"
+#define END_TABLE "</tbody></table></div>\n"
+
+static void append_summary(buffer *page, const cairs_table *result, const char *heading,
+                           const char *explanation, const headline *lines)
+{
+    const char *models[MOST_MODELS];
     size_t count = find_models(models, result, lines);
     if (count == 0)
         return;
-    buffer_printf(page, "%s<div class=\"scroll\"><table><thead><tr><td></td>", heading);
+    open_table(page, heading, explanation);
     for (size_t i = 0; i < count; i++)
         append_cell(page, "th", models[i]);
-    buffer_append_text(page, "</tr></thead><tbody>\n");
-    for (; (*lines)[0]; lines++) {
-        if (find_row(result, (*lines)[0], NULL) == NOT_FOUND)
+    buffer_append_text(page, END_HEAD);
+    for (; lines->statistic; lines++) {
+        if (find_row(result, lines->statistic, NULL) == NOT_FOUND)
             continue;
-        buffer_printf(page, "<tr><th>%s</th>", (*lines)[1]);
+        buffer_printf(page, "<tr><th>%s</th>", lines->label);
         for (size_t i = 0; i < count; i++)
-            append_value(page, result, find_row(result, (*lines)[0], models[i]));
+            append_value(page, result, find_row(result, lines->statistic, models[i]),
+                         lines->is_share);
         buffer_append_text(page, "</tr>\n");
     }
-    buffer_append_text(page, "</tbody></table></div>\n");
+    buffer_append_text(page, END_TABLE);
+}
+
+/* A line for each row of the first statistic, which the others follow closely in the result. */
+static void append_listing(buffer *page, const cairs_table *result, const char *heading,
+                           const char *explanation, const headline *columns)
+{
+    size_t first = find_row(result, columns->statistic, NULL);
+    if (first == NOT_FOUND)
+        return;
+    open_table(page, heading, explanation);
+    for (const headline *column = columns; column->statistic; column++)
+        buffer_printf(page, "<th>%s</th>", column->label);
+    buffer_append_text(page, END_HEAD);
+    size_t rows = cairs_table_row_count(result);
+    for (size_t row = first; row < rows; row++) {
+        const char *model = cairs_table_text(result, row, "model");
+        if (!cell_is(result, row, "statistic", columns->statistic) ||
+            (model && !is_everyone(result, row)))
+            continue;
+        buffer_append_text(page, "<tr><th>");
+        markup_text(page, model ? model : cairs_table_text(result, row, "group"));
+        if (model)
+            buffer_printf(page, " &#8805; %s%%",
+                          NUMBER_TEXT(100 * cairs_table_number(result, row, "threshold"), 6));
+        buffer_append_text(page, "</th>");
+        size_t next = row;
+        for (const headline *column = columns; column->statistic; column++) {
+            while (next < rows && !cell_is(result, next, "statistic", column->statistic))
+                next++;
+            append_value(page, result, next, column->is_share);
+        }
+        buffer_append_text(page, "</tr>\n");
+    }
+    buffer_append_text(page, END_TABLE);
 }
 
 static void append_statistic(buffer *page, const cairs_table *result, size_t row)
@@ -152,12 +200,12 @@ static void append_statistic(buffer *page, const cairs_table *result, size_t row
     buffer_printf(page, "<td>%s%s%s</td>", cairs_table_text(result, row, "statistic"),
                   isnan(threshold) ? "" : " at ",
                   isnan(threshold) ? "" : NUMBER_TEXT(threshold, 6));
-    append_value(page, result, row);
+    append_value(page, result, row, false);
     append_cell(page, "td", isnan(p) ? "" : p < 1e-300 ? "<1e-300" : NUMBER_TEXT(p, 2));
     buffer_append_text(page, "<td class=\"words\">");
     markup_text(page, cairs_table_text(result, row, "estimator"));
     const char *reason = cairs_table_text(result, row, "reason");
-    if (reason && !isnan(cairs_table_number(result, row, "estimate"))) {
+    if (reason && has_estimate(result, row)) {
         buffer_append_text(page, "; ");
         markup_text(page, reason);
     }
@@ -171,208 +219,72 @@ static void append_everything(buffer *page, const cairs_table *result)
         const char *name = cairs_table_text(result, row, "group");
         buffer_append_text(page, "<details><summary>");
         markup_text(page, name);
-        buffer_append_text(page, "</summary><div class=\"scroll\"><table><tr><th>Model</th><th>"
-                                 "Statistic</th><th>Estimate (95% interval)</th><th>p</th><th>"
-                                 "Estimator</th></tr>\n");
+        buffer_append_text(page,
+                           "</summary><div class=\"scroll\"><table><thead><tr><th>Model</th><th>"
+                           "Statistic</th><th>Estimate (95% interval)</th><th>p</th><th>"
+                           "Estimator</th>" END_HEAD);
         for (; cell_is(result, row, "group", name); row++)
             append_statistic(page, result, row);
-        buffer_append_text(page, "</table></div></details>\n");
+        buffer_append_text(page, END_TABLE "</details>\n");
     }
 }
 
-/* ---- Figures ---- */
+/* ---- The page, and the notes ---- */
 
-/* The whole cohort's rows of an attachment, with a series for each model. */
-static chart by_model(chart figure, const cairs_table *result, const char *attachment)
-{
-    figure.table = cairs_table_attachment(result, attachment);
-    for (size_t row = 0; figure.table && is_everyone(figure.table, row);) {
-        series line = {cairs_table_text(figure.table, row, "model"), row,
-                       run_end(figure.table, row)};
-        chart_add(&figure, line);
-        row = line.end;
-    }
-    return figure;
-}
-
-static void draw_calibration(buffer *page, const cairs_table *result)
-{
-    chart bins = {"Absolute risk",
-                  "in bins of predicted risk",
-                  "Predicted risk",
-                  "Observed risk",
-                  .x = "mean_predicted",
-                  "observed",
-                  .x_is_share = true,
-                  true,
-                  true};
-    bins = by_model(bins, result, "calibration");
-    plot_chart(page, &bins);
-    chart strata = {"Relative risk",     "in seven strata, against the middle one",
-                    "Predicted ratio",   "Observed ratio",
-                    .x = "predicted",    "observed",
-                    .has_diagonal = true};
-    strata = by_model(strata, result, "score_strata");
-    plot_chart(page, &strata);
-    plot_forest(page, result, "expected_over_observed", "Expected over observed cases", true);
-    plot_forest(page, result, "predicted_over_observed", "Predicted over observed risk", true);
-}
-
-static void draw_discrimination(buffer *page, const cairs_table *result)
-{
-    plot_forest(page, result, "hazard_ratio", "Hazard ratio per SD", true);
-    if (find_row(result, "hazard_ratio", NULL) == NOT_FOUND)
-        plot_forest(page, result, "odds_ratio", "Odds ratio per SD", true);
-    if (find_row(result, "c_index", NULL) != NOT_FOUND)
-        plot_forest(page, result, "c_index", "Harrell's C", false);
-    else
-        plot_forest(page, result, "auc", "AUC", false);
-}
-
-/* What puts a curve in one panel with its neighbours: the whole cohort's go by their model, and a
- * subgroup's own curve by the column before its '='. Other curves are in no panel. */
-static span panel_of(const cairs_table *curves, size_t row)
-{
-    span model = span_of(cairs_table_text(curves, row, "model"));
-    span name = span_of(cairs_table_text(curves, row, "group"));
-    if (is_everyone(curves, row))
-        return model.size ? model : span_of("=");
-    return model.size ? span_of(NULL) : span_cut(&name, '=');
-}
-
-static void draw_curves(buffer *page, const cairs_table *result)
-{
-    const cairs_table *curves = cairs_table_attachment(result, "curves");
-    for (size_t row = 0; curves && row < cairs_table_row_count(curves);) {
-        const char *model = cairs_table_text(curves, row, "model");
-        bool is_whole = is_everyone(curves, row);
-        span key = panel_of(curves, row);
-        chart figure = {!is_whole                                      ? "By subgroup"
-                        : !model                                       ? "Whole cohort"
-                        : cell_is(curves, row, "curve", "stays below") ? "In the uncertain band"
-                                                                       : "By quintile",
-                        model,
-                        "Time from entry",
-                        "Cumulative incidence",
-                        curves,
-                        "time",
-                        "aalen_johansen",
-                        .style = SERIES_STEPS,
-                        .y_is_share = true};
-        for (; row < cairs_table_row_count(curves) && figure.count < MOST_SERIES;
-             row = run_end(curves, row)) {
-            if (panel_of(curves, row).size == 0)
-                continue;
-            if (!span_equal_caseless(panel_of(curves, row), key) ||
-                is_everyone(curves, row) != is_whole)
-                break;
-            chart_add(&figure, (series){cairs_table_text(curves, row, is_whole ? "curve" : "group"),
-                                        row, run_end(curves, row)});
-        }
-        if (is_whole && !model) {
-            figure.lines[0].label = "Aalen-Johansen";
-            chart_add(&figure,
-                      (series){"Kaplan-Meier", figure.lines[0].first, row, "kaplan_meier"});
-        } else if (is_whole && figure.count == 5) {
-            figure.lines[1] = figure.lines[2];
-            figure.lines[2] = figure.lines[4];
-            figure.count = 3;
-        }
-        plot_chart(page, &figure);
-    }
-}
-
-static void draw_stratification(buffer *page, const cairs_table *result)
-{
-    chart all = {"Risk by percentile", NULL,       "Percentile", "Observed risk",
-                 .x = "from",          "observed", "to",         .y_is_share = true};
-    all = by_model(all, result, "percentiles");
-    for (size_t i = 0; i < all.count; i++) {
-        chart one = all;
-        one.lines[0] = all.lines[i];
-        one.count = 1;
-        plot_chart(page, &one);
-    }
-}
-
-static void draw_decisions(buffer *page, const cairs_table *result)
-{
-    const cairs_table *moves = cairs_table_attachment(result, "reclassification");
-    for (size_t row = 0; moves && is_everyone(moves, row); row = run_end(moves, row)) {
-        if (isnan(cairs_table_number(moves, row, "old_from")))
-            plot_moves(page, moves, row, run_end(moves, row));
-        else
-            plot_reclassification(page, moves, row, run_end(moves, row));
-    }
-    chart benefit = {"Net benefit",
-                     "of treating at or above a threshold",
-                     "Threshold",
-                     "Net true positives",
-                     .x = "threshold",
-                     "net_benefit",
-                     .style = SERIES_LINE,
-                     true,
-                     true,
-                     .is_floored = true};
-    benefit = by_model(benefit, result, "decision_curve");
-    chart_add(&benefit, (series){"treat everyone", benefit.lines[0].first, benefit.lines[0].end,
-                                 "treat_all"});
-    plot_chart(page, &benefit);
-}
-
-static const struct {
-    const char *heading, *explanation;
-    void (*draw)(buffer *page, const cairs_table *result);
-} SECTIONS[] = {
-    {"Calibration", "A calibrated risk lies on the diagonal, and has a ratio of 1.",
-     draw_calibration},
-    {"Effect and discrimination", "A diamond pools a column's levels with random effects.",
-     draw_discrimination},
-    {"Cumulative incidence",
-     "Aalen-Johansen estimates, with pointwise 95% bands on up to three curves.", draw_curves},
-    {"Stratification", "The observed risk in each percentile, with 95% intervals.",
-     draw_stratification},
-    {"Decisions", "Who changes category under a later risk, and what acting on a risk gains.",
-     draw_decisions}};
-
-static void append_page(buffer *page, const cairs_table *result)
+static void append_page(buffer *page, const cairs_table *result, const char *time_unit)
 {
     buffer_printf(page, "%s%s</style></head><body><h1>Validation report</h1>\n", PAGE_START,
                   PLOT_STYLE);
     for (size_t i = 0; cairs_table_note(result, i); i++)
         append_cell(page, "p", cairs_table_note(result, i));
-    size_t observed = find_row(result, "observed_risk", NULL);
-    buffer_append_text(page, "<p>Observed risk: ");
-    if (isnan(cairs_table_number(result, observed, "estimate")))
-        markup_text(page, cairs_table_text(result, observed, "reason"));
-    else
-        append_estimate(page, result, observed, "estimate");
-    buffer_append_text(page, ".</p>\n");
-    append_summary(page, result, "<h2>Summary</h2><p>The whole cohort, with 95% intervals.</p>",
-                   HEADLINES);
-    append_summary(page, result, "<h2>Comparisons</h2><p>The first named, less the second.</p>",
+    append_listing(page, result, "People", "Every interval on this page is a 95% interval.",
+                   PEOPLE);
+    append_summary(page, result, "Summary", "In the whole cohort.", HEADLINES);
+    append_summary(page, result, "Comparisons",
+                   "The first named, against the second. The band is the people whose risk by the "
+                   "second is uncertain.",
                    COMPARISONS);
-    for (size_t i = 0; i < COUNT_OF(SECTIONS); i++) {
-        size_t start = page->size;
-        buffer_printf(page, "<h2>%s</h2><p>%s</p><div class=\"figures\">\n", SECTIONS[i].heading,
-                      SECTIONS[i].explanation);
-        size_t empty = page->size;
-        SECTIONS[i].draw(page, result);
-        if (page->size == empty)
-            page->size = start;
-        else
-            buffer_append_text(page, "</div>\n");
-    }
+    append_listing(page, result, "Thresholds", "Calling a risk high at or above each.",
+                   AT_THRESHOLDS);
+    append_figures(page, result, time_unit);
     append_everything(page, result);
     buffer_append_text(page, "<footer>libcairs " CAIRS_VERSION "</footer></body></html>\n");
 }
 
-static int save_page(const cairs_table *result, const char *path, cairs_error *error)
+static int save_page(const cairs_table *result, const settings *chosen, cairs_error *error)
 {
+    const char *path = setting_text(chosen, "report");
+    if (!path)
+        return CAIRS_OK;
     buffer page = {0};
-    append_page(&page, result);
+    append_page(&page, result, setting_text(chosen, "time-unit"));
     int status = page.failed ? FAIL_MEMORY(error) : output_save(path, page.bytes, page.size, error);
     buffer_release(&page);
+    return status;
+}
+
+/* A line for each model, since the table is long. */
+static int note_headlines(cairs_table *result, const headline *lines, cairs_error *error)
+{
+    const char *models[MOST_MODELS];
+    size_t count = find_models(models, result, lines);
+    buffer text = {0};
+    int status = CAIRS_OK;
+    for (size_t i = 0; status == CAIRS_OK && i < count; i++) {
+        text.size = 0;
+        for (const headline *line = lines; line->statistic; line++) {
+            size_t row = find_row(result, line->statistic, models[i]);
+            if (!line->brief || !has_estimate(result, row))
+                continue;
+            buffer_printf(&text, "%s%s ", text.size ? ", " : "", line->brief);
+            append_estimate(&text, result, row, "estimate", line->is_share);
+        }
+        if (text.failed)
+            status = FAIL_MEMORY(error);
+        else if (text.size)
+            status = table_note(result, error, "%s: %s.", models[i], text.bytes);
+    }
+    buffer_release(&text);
     return status;
 }
 
@@ -387,8 +299,11 @@ int cairs_validate(cairs_table **out, const cairs_table *cohort, const cairs_mod
     settings chosen;
     TRY(settings_check(&chosen, options, VALIDATE_CALL_OPTIONS, error));
     TRY(validate_cohort(out, cohort, model, &chosen, error));
-    const char *path = setting_text(&chosen, "report");
-    int status = path ? save_page(*out, path, error) : CAIRS_OK;
+    int status = save_page(*out, &chosen, error);
+    if (status == CAIRS_OK)
+        status = note_headlines(*out, HEADLINES, error);
+    if (status == CAIRS_OK)
+        status = note_headlines(*out, COMPARISONS, error);
     if (status != CAIRS_OK) {
         cairs_table_free(*out);
         *out = NULL;

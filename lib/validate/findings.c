@@ -151,6 +151,9 @@ void findings_add_row(findings *found, scope whom, sheet which, subject what, co
                   cairs_table_set_text(table, row, "model", model_text(found, what), NULL) ||
                   (SHEETS[which].label &&
                    cairs_table_set_text(table, row, SHEETS[which].label, what.statistic, NULL));
+    if (!failed && which == SHEET_RECLASSIFICATION)
+        failed = cairs_table_set_text(table, row, "earlier", what.baseline, NULL) ||
+                 cairs_table_set_text(table, row, "later", what.model, NULL);
     for (size_t i = 0; !failed && SHEETS[which].numbers[i]; i++)
         failed = cairs_table_set_number(table, row, SHEETS[which].numbers[i],
                                         isfinite(numbers[i]) ? numbers[i] : NAN, NULL);

@@ -180,7 +180,12 @@ int slices_new(slices *out, group *set, marker *values, size_t wanted, cairs_err
     for (size_t i = 1; ranks->count && i <= wanted; i++) {
         double last = ranks->sorted[(ranks->count * i - 1) / wanted];
         size_t end = sorted_count_through(ranks->sorted, ranks->count, last);
-        if (end > out->starts[out->count] && marker_may_cut(set, values, end))
+        size_t start = out->starts[out->count];
+        /* Among merged slices, one that stood alone for having no cases would mislead. */
+        if (values->cuts && end < ranks->count &&
+            values->cases_below[end] == values->cases_below[start])
+            continue;
+        if (end > start && marker_may_cut(set, values, end))
             out->starts[++out->count] = end;
     }
     for (size_t slice = 0; slice < out->count; slice++)

@@ -319,6 +319,10 @@ static int note_settings(validation *run, cairs_error *error)
         buffer_printf(&text, "%s%s%%%s", i ? ", " : "Risk categories are cut at ",
                       NUMBER_TEXT(100 * plan->thresholds[i], 6),
                       i + 1 == plan->threshold_count ? ". " : "");
+    if (plan->risk_count > 1 && plan->wanted[ANALYSIS_SPLIT])
+        buffer_printf(&text, "The uncertain band is from %s%% to under %s%%. ",
+                      NUMBER_TEXT(100 * setting_number(plan->chosen, "band-low"), 6),
+                      NUMBER_TEXT(100 * setting_number(plan->chosen, "band-high"), 6));
     const variable *items = plan->covariates.items;
     for (size_t i = 0; i < plan->covariates.count; i++) {
         if (i == 0 || strcmp(items[i].name, items[i - 1].name) != 0)

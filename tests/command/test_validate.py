@@ -612,5 +612,5 @@ def test_the_page_has_its_figures_and_keeps_text_as_text(validate, people, tmp_p
     assert name in page.text
     assert f"{found('auc', 'new').estimate:.3f}" in page.text
     figures = {value for key, value in page.values if key == "aria-label"}
-    wanted = {"Absolute risk", "By quintile", "Hazard ratio per SD", "Risk by percentile"}
+    wanted = {"Absolute risk", "By percentile", "Hazard ratio per SD", "Risk by percentile"}
     assert figures >= {*wanted, "Reclassification", "By subgroup", "In the uncertain band"}

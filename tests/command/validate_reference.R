@@ -123,7 +123,8 @@ logistic <- function(formula, people = cohort) glm(formula, binomial, people, co
 with_score <- logistic(case ~ z + age + site)
 without <- logistic(case ~ age + site)
 nagelkerke <- function(fit) {
-  expm1((fit$deviance - fit$null.deviance) / nrow(cohort)) / expm1(-fit$null.deviance / nrow(cohort))
+  count <- nrow(cohort)
+  expm1((fit$deviance - fit$null.deviance) / count) / expm1(-fit$null.deviance / count)
 }
 liability <- function(fit) var(predict(fit)) / (var(predict(fit)) + pi^2 / 3)
 say("plain_odds_ratio", c(exp(coef(with_score)[2]), sqrt(vcov(with_score)[2, 2])))
