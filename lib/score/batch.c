@@ -4,20 +4,19 @@
 
 #include <stdlib.h>
 
-enum { FEW_SCORES = 2, DOSAGE_TILE = 2048 };
+enum { FEW_SCORES = 2, DOSAGE_TILE = 2048, SWEEP_STEP = 48 /* rows that suit every add_codes */ };
 
 /* For few scores the rows should stay in the second-level cache. For many, what matters is to sweep
  * over the sums seldom. */
 static size_t choose_capacity(bool holds_dosages, size_t score_count, size_t row_size)
 {
     bool few = score_count <= FEW_SCORES;
-    size_t fitting = (few ? (size_t)256 << 10 : (size_t)7 << 20) / row_size;
+    size_t fitting = (few ? (size_t)(holds_dosages ? 256 : 600) << 10 : (size_t)7 << 20) / row_size;
     if (holds_dosages)
         return fitting < 4 ? 4 : fitting > MOST_DOSAGE_ROWS ? MOST_DOSAGE_ROWS : fitting;
-    size_t most = few || score_count > 1024 ? 64 : 512;
-    return fitting < WIDE_STEP ? WIDE_STEP
-           : fitting > most    ? most
-                               : fitting / WIDE_STEP * WIDE_STEP;
+    size_t step = few ? SWEEP_STEP : WIDE_STEP;
+    size_t most = few || score_count > 1024 ? 2 * SWEEP_STEP : 512;
+    return fitting < step ? step : fitting > most ? most : fitting / step * step;
 }
 
 batch *batch_new(bool holds_dosages, size_t score_count, size_t padded)

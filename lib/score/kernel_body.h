@@ -5,7 +5,9 @@
  *   negative_halves  a bit for each 32-bit lane whose top bit is set
  *   widen          the next 32-bit values, one to a 64-bit lane
  *   multiply       lanes below 2^32 by any weight
- * and may define OWN_ADD_SOME, to follow this file with its own add_some.
+ *   look_up        for each byte below 16, that byte of a table that repeats every 16 bytes
+ *   add_bytes      the sum of each lane's bytes
+ * and may define OWN_ADD_CODES, to follow this file with its own add_codes.
  */
 #include "genotype/reader.h"
 #include "score/kernels.h"
@@ -31,90 +33,179 @@ HELPER void store(void *to, vector stored)
 
 /* ---- Taking rows ---- */
 
-/* `marks` says which words have bits set. Each word covers 2^(6 - spread) people from `first` on.
- */
-HELPER void list_missing(row_facts *facts, const uint64_t *words, uint64_t marks, size_t first,
-                         unsigned spread)
+/* The missing calls in a stretch of people, as bits of words, and a mark for each word that has
+ * any. Dosages have a bit a person. Hard calls have the top four bits of each byte. */
+enum { STRETCH_WORDS = 512 };
+typedef struct stretch {
+    uint64_t words[STRETCH_WORDS];
+    uint64_t marks[STRETCH_WORDS / 64];
+} stretch;
+
+HELPER uint32_t first_missing(uint64_t bits, size_t word, bool of_codes)
 {
-    uint32_t *next = facts->missing + facts->missing_count;
-    for (; marks; marks &= marks - 1) {
-        size_t word = (size_t)__builtin_ctzll(marks);
-        uint64_t bits = words[word];
-        do
-            *next++ = (uint32_t)(first + ((word * 64 + (size_t)__builtin_ctzll(bits)) >> spread));
-        while (bits &= bits - 1);
+    size_t bit = (size_t)__builtin_ctzll(bits);
+    return (uint32_t)(of_codes ? word * 32 + (bit >> 3) * 4 + bit % 4 : word * 64 + bit);
+}
+
+/* Missing calls fall at random, so this has few branches that depend on them: marks are listed
+ * eight at a time, needed or not, and the words that have a second bit are left until last. */
+HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_count, size_t first,
+                         bool of_codes)
+{
+    enum { AT_ONCE = 8 };
+    uint32_t marked[STRETCH_WORDS + AT_ONCE];
+    uint32_t crowded[STRETCH_WORDS];
+    size_t count = 0;
+    for (size_t word = 0; word < word_count; word += 64) {
+        uint64_t marks = found->marks[word / 64];
+        uint32_t *next = marked + count;
+        count += (size_t)__builtin_popcountll(marks);
+        do {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < AT_ONCE; i++, marks &= marks - 1) {
+                size_t at = word + (size_t)__builtin_ctzll(marks | UINT64_C(1) << 63);
+                __asm__("" : "+r"(at)); /* packing these into a vector costs more than it saves */
+                *next++ = (uint32_t)at;
+            }
+        } while (marks);
     }
+    uint32_t *next = facts->missing + facts->missing_count;
+    size_t crowded_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = found->words[marked[i]];
+        crowded[crowded_count] = marked[i];
+        crowded_count += (bits & (bits - 1)) != 0;
+        *next++ = (uint32_t)first + first_missing(bits, marked[i], of_codes);
+    }
+    for (size_t i = 0; i < crowded_count; i++)
+        for (uint64_t bits = found->words[crowded[i]]; bits &= bits - 1;)
+            *next++ = (uint32_t)first + first_missing(bits, crowded[i], of_codes);
     facts->missing_count = (size_t)(next - facts->missing);
+}
+
+/* What the two codes in the low or the high half of a byte stand for. */
+typedef struct code_tables {
+    vector copies[2];
+    vector facts[2]; /* their sum, under a bit for each that is missing */
+} code_tables;
+
+HELPER code_tables tabulate_codes(const uint8_t meaning[4])
+{
+    uint32_t meanings;
+    memcpy(&meanings, meaning, sizeof meanings);
+    vector first = (vector){0} + meanings * UINT64_C(0x100000001);
+    vector second;
+    for (size_t lane = 0; lane < LANES; lane++)
+        second[lane] = UINT64_C(0x0101010100000000) + EVERY_BYTE(2) * (lane % 2);
+    second = look_up(first, second);
+    vector first_gap = first & first >> 1 & EVERY_BYTE(1);
+    vector second_gap = second & second >> 1 & EVERY_BYTE(1);
+    first ^= first_gap | first_gap << 1;
+    second ^= second_gap | second_gap << 1;
+    vector missing = first_gap | second_gap << 1;
+    vector copies = first | second << 2;
+    return (code_tables){{copies, copies << 4},
+                         {first + second + (missing << 4), first + second + (missing << 6)}};
+}
+
+/* Ones over the codes of the first `people` of a step. */
+HELPER vector covering(size_t people, size_t at)
+{
+    static const uint64_t EDGE[2 * STEP_BYTES / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                                      UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                                      UINT64_MAX, UINT64_MAX};
+    const uint8_t *whole = (const uint8_t *)EDGE + STEP_BYTES - people / 4 + at;
+    return load(whole) | (load(whole - 1) & EVERY_BYTE((1U << 2 * (people % 4)) - 1));
+}
+
+/* Returns the copies, adds them to the bytes of `counts`, and stores and marks who is missing. */
+HELPER vector translate(vector codes, const code_tables *tables, vector *counts, uint64_t *words,
+                        size_t word, uint64_t *marks)
+{
+    vector low = codes & EVERY_BYTE(0x0f);
+    vector high = codes >> 4 & EVERY_BYTE(0x0f);
+    vector facts = look_up(tables->facts[0], low) + look_up(tables->facts[1], high);
+    vector missing = facts & EVERY_BYTE(0xf0);
+    *counts += facts ^ missing;
+    store(words + word, missing);
+    *marks |= (uint64_t)nonzero_lanes(missing) << word;
+    return look_up(tables->copies[0], low) | look_up(tables->copies[1], high);
+}
+
+static void take_nobody(uint8_t *row, size_t size, size_t people, row_facts *facts)
+{
+    memset(row, 0, size);
+    for (size_t person = 0; person < people; person++)
+        facts->missing[person] = (uint32_t)person;
+    facts->missing_count = people;
+    facts->total = 0;
 }
 
 KERNEL static void take_codes(uint8_t *row, const uint8_t *codes, const uint8_t meaning[4],
                               size_t people, row_facts *facts)
 {
-    enum { STRETCH = 64 * 8 };
-    /* Any table of four 2-bit values is an exclusive or of 1, low, high and low & high. */
-    const uint64_t lows = EVERY_BYTE(0x55);
-    uint64_t always = lows * meaning[0];
-    uint64_t if_low = lows * (meaning[0] ^ meaning[1]);
-    uint64_t if_high = lows * (meaning[0] ^ meaning[2]);
-    uint64_t if_both = lows * (meaning[0] ^ meaning[1] ^ meaning[2] ^ meaning[3]);
-
+    enum { RUN = 8 * VECTOR_BYTES }; /* too short for a byte of the counts to overflow */
+    code_tables tables = tabulate_codes(meaning);
     size_t full_bytes = people / PEOPLE_STEP * STEP_BYTES;
     size_t size = (people + PEOPLE_STEP - 1) / PEOPLE_STEP * STEP_BYTES;
-    uint8_t tail[STEP_BYTES] = {0};
-    memset(tail, 0xff, people % PEOPLE_STEP / 4);
-    tail[people % PEOPLE_STEP / 4] = (uint8_t)((1 << 2 * (people % 4)) - 1);
+    /* The padding is read as a code that is not missing, and its copies are taken off again. */
+    size_t filler = 0;
+    while (filler < 4 && meaning[filler] == CALL_MISSING)
+        filler++;
+    if (filler == 4) {
+        take_nobody(row, size, people, facts);
+        return;
+    }
 
     vector totals = {0};
     facts->missing_count = 0;
-    for (size_t start = 0; start < size; start += STRETCH) {
-        uint64_t words[STRETCH / 8];
-        uint64_t marks = 0;
-        size_t end = start + STRETCH < size ? start + STRETCH : size;
-        vector evens = {0};
-        vector odds = {0};
-        for (size_t at = start; at < end; at += VECTOR_BYTES) {
-            vector raw = load(codes + at);
-            vector low = raw & lows;
-            vector high = raw & ~lows;
-            low |= low << 1;
-            high |= high >> 1;
-            vector copies = always ^ (low & if_low) ^ (high & (if_high ^ (low & if_both)));
-            if (at >= full_bytes)
-                copies &= load(tail + (at - full_bytes));
-            vector missing = copies & copies >> 1 & lows;
-            copies ^= missing | missing << 1;
-            store(row + at, copies);
-            store(words + (at - start) / 8, missing);
-            marks |= (uint64_t)nonzero_lanes(missing) << (at - start) / 8;
-            vector pairs = (copies & EVERY_BYTE(0x33)) + (copies >> 2 & EVERY_BYTE(0x33));
-            evens += pairs & EVERY_BYTE(0x0f);
-            odds += pairs >> 4 & EVERY_BYTE(0x0f);
+    for (size_t first = 0; first < size; first += sizeof(uint64_t[STRETCH_WORDS])) {
+        _Alignas(64) stretch found;
+        size_t end = first + sizeof found.words < size ? first + sizeof found.words : size;
+        memset(found.marks, 0, sizeof found.marks);
+        for (size_t start = first; start < end; start += RUN) {
+            size_t word = (start - first) / 8;
+            uint64_t marks = 0;
+            vector counts = {0};
+            if (start + RUN <= full_bytes) {
+#pragma GCC unroll 8
+                for (size_t at = 0; at < RUN; at += VECTOR_BYTES)
+                    store(row + start + at, translate(load(codes + start + at), &tables, &counts,
+                                                      found.words + word, at / 8, &marks));
+            } else {
+                for (size_t at = start; at < end; at += VECTOR_BYTES) {
+                    vector real = at < full_bytes ? ~(vector){0}
+                                                  : covering(people % PEOPLE_STEP, at - full_bytes);
+                    vector raw = (load(codes + at) & real) | (EVERY_BYTE(0x55 * filler) & ~real);
+                    store(row + at, real & translate(raw, &tables, &counts, found.words + word,
+                                                     (at - start) / 8, &marks));
+                }
+            }
+            found.marks[word / 64] |= marks << word % 64;
+            totals += add_bytes(counts);
         }
-        const uint64_t bytes = UINT64_C(0x00ff00ff00ff00ff);
-        vector quarters =
-            (evens & bytes) + (evens >> 8 & bytes) + (odds & bytes) + (odds >> 8 & bytes);
-        quarters += quarters >> 32;
-        totals += (quarters + (quarters >> 16)) & 0xffff;
-        list_missing(facts, words, marks, start * 4, 1);
+        list_missing(facts, &found, (end - first) / 8, first * 4, true);
     }
     facts->total = 0;
     for (size_t lane = 0; lane < LANES; lane++)
         facts->total += totals[lane] << DOSAGE_BITS;
+    facts->total -= (uint64_t)(4 * size - people) * meaning[filler] << DOSAGE_BITS;
 }
 
 KERNEL static void take_dosages(uint32_t *row, size_t people, row_facts *facts)
 {
-    enum { STRETCH = 64 * 64, HALVES = 2 * LANES };
+    enum { STRETCH = 64 * 256, HALVES = 2 * LANES }; /* a stretch's total fits in 32 bits */
     typedef uint32_t halves __attribute__((vector_size(VECTOR_BYTES)));
     size_t padded = (people + PEOPLE_STEP - 1) / PEOPLE_STEP * PEOPLE_STEP;
     memset(row + people, 0, (padded - people) * sizeof *row);
     facts->missing_count = 0;
     facts->total = 0;
     for (size_t start = 0; start < padded; start += STRETCH) {
-        uint64_t words[64];
-        uint64_t marks = 0;
+        stretch found;
+        size_t word_count = (padded - start < STRETCH ? padded - start : STRETCH) / 64;
         halves totals = {0};
-        for (size_t word = 0; word < 64 && start + word * 64 < padded; word++) {
+        uint64_t marks = 0;
+        for (size_t word = 0; word < word_count; word++) {
             uint64_t bits = 0;
 #pragma GCC unroll 16
             for (size_t at = 0; at < 64; at += HALVES) {
@@ -122,12 +213,13 @@ KERNEL static void take_dosages(uint32_t *row, size_t people, row_facts *facts)
                 bits |= (uint64_t)negative_halves(dosages) << at;
                 totals += (halves)dosages;
             }
-            words[word] = bits;
-            marks |= (uint64_t)(bits != 0) << word;
+            found.words[word] = bits;
+            marks = (word % 64 ? marks : 0) | (uint64_t)(bits != 0) << word % 64;
+            found.marks[word / 64] = marks;
         }
         /* Each missing call was added as -1. */
         size_t listed = facts->missing_count;
-        list_missing(facts, words, marks, start, 0);
+        list_missing(facts, &found, word_count, start, false);
         uint32_t total = (uint32_t)(facts->missing_count - listed);
         for (size_t lane = 0; lane < HALVES; lane++)
             total += totals[lane];
@@ -181,11 +273,8 @@ HELPER void tabulate(int64_t *table, const int64_t *weights, size_t width)
         }
 }
 
+#ifndef OWN_ADD_CODES
 /* Adds 4 x `groups` rows. */
-HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, const int64_t *weights,
-                     size_t groups);
-
-#ifndef OWN_ADD_SOME
 HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, const int64_t *weights,
                      size_t groups)
 {
@@ -209,7 +298,6 @@ HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, cons
             }
     }
 }
-#endif
 
 KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
 {
@@ -227,6 +315,7 @@ KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
         add_some(sums, padded, rows, weights, 1);
     }
 }
+#endif
 
 /* Adds sixteen rows to a tile's sums, eight scores at a time. */
 HELPER void add_looked_up(int64_t *restrict tile, size_t people, const int64_t *restrict tables,

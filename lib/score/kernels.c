@@ -26,6 +26,21 @@ ALWAYS_INLINE vector multiply(vector values, uint64_t weight)
     return (vector){values[0] * weight, values[1] * weight};
 }
 
+ALWAYS_INLINE vector look_up(vector table, vector indexes)
+{
+    typedef uint8_t bytes __attribute__((vector_size(VECTOR_BYTES)));
+    bytes found = (bytes)indexes;
+    for (size_t i = 0; i < VECTOR_BYTES; i++)
+        found[i] = ((bytes)table)[found[i]];
+    return (vector)found;
+}
+
+ALWAYS_INLINE vector add_bytes(vector bytes)
+{
+    const uint64_t evens = UINT64_C(0x00ff00ff00ff00ff);
+    return ((bytes & evens) + (bytes >> 8 & evens)) * UINT64_C(0x0001000100010001) >> 48;
+}
+
 #include "score/kernel_body.h"
 
 const kernels PORTABLE_KERNELS = KERNELS_WITH(4);

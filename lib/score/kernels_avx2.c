@@ -30,6 +30,16 @@ KERNEL ALWAYS_INLINE vector multiply(vector values, uint64_t weight)
            ((vector)_mm256_mul_epu32((__m256i)values, high) << 32);
 }
 
+KERNEL ALWAYS_INLINE vector look_up(vector table, vector indexes)
+{
+    return (vector)_mm256_shuffle_epi8((__m256i)table, (__m256i)indexes);
+}
+
+KERNEL ALWAYS_INLINE vector add_bytes(vector bytes)
+{
+    return (vector)_mm256_sad_epu8((__m256i)bytes, _mm256_setzero_si256());
+}
+
 #include "score/kernel_body.h"
 
 const kernels AVX2_KERNELS = KERNELS_WITH(3);

@@ -27,50 +27,166 @@ KERNEL ALWAYS_INLINE vector multiply(vector values, uint64_t weight)
     return values * weight;
 }
 
-#define OWN_ADD_SOME
+KERNEL ALWAYS_INLINE vector look_up(vector table, vector indexes)
+{
+    return (vector)_mm512_shuffle_epi8((__m512i)table, (__m512i)indexes);
+}
+
+KERNEL ALWAYS_INLINE vector add_bytes(vector bytes)
+{
+    return (vector)_mm512_sad_epu8((__m512i)bytes, _mm512_setzero_si512());
+}
+
+#define OWN_ADD_CODES
 #include "score/kernel_body.h"
 
-/* Two sites' counts make a nibble, which picks one of sixteen sums that are held in registers. */
-HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, const int64_t *weights,
-                     size_t groups)
+/* Three sites' counts pick one of 27 sums, which is split in two so that a register holds sixteen
+ * people. Either part has room for all that one sweep adds. */
+enum { MOST_TRIPLES = 32, LOW_BITS = 23, PART = 16 };
+
+typedef int32_t parts __attribute__((vector_size(VECTOR_BYTES)));
+typedef struct triple {
+    parts low[2], high[2];
+    const uint8_t *rows[3];
+} triple;
+
+HELPER void prepare_triple(triple *out, weighted_rows batch, size_t first)
 {
-    const vector first_counts = {0, 1, 2, 0, 0, 1, 2, 0};
-    const vector second_counts = {0, 0, 0, 0, 1, 1, 1, 1};
-    const vector shifts = {0, 32, 4, 36, 8, 40, 12, 44};
-    const uint64_t mask = EVERY_BYTE(0x33);
-    vector tables[8][2];
-#pragma GCC unroll 8
-    for (size_t pair = 0; pair < 2 * groups; pair++) {
-        uint64_t second = (uint64_t)weights[2 * pair + 1];
-        tables[pair][0] = first_counts * (uint64_t)weights[2 * pair] + second_counts * second;
-        tables[pair][1] = tables[pair][0] + 2 * second;
-    }
-    for (size_t first = 0; first < padded; first += PEOPLE_STEP) {
-        /* A word has sixteen people's nibbles: the even ones' in its low half. */
-        _Alignas(64) uint64_t words[8][16];
-#pragma GCC unroll 8
-        for (size_t pair = 0; pair < 2 * groups; pair++) {
-            vector one = load((const uint8_t *)rows[2 * pair] + first / 4);
-            vector two = load((const uint8_t *)rows[2 * pair + 1] + first / 4);
-            __m512i evens = (__m512i)((one & mask) | (two << 2 & ~mask));
-            __m512i odds = (__m512i)((one >> 2 & mask) | (two & ~mask));
-            store(words[pair], (vector)_mm512_unpacklo_epi32(evens, odds));
-            store(words[pair] + 8, (vector)_mm512_unpackhi_epi32(evens, odds));
+    static const parts COUNTS[3][2] = {
+        {{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0}, {1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2}},
+        {{0, 0, 0, 1, 1, 1, 2, 2, 2, 0, 0, 0, 1, 1, 1, 2}, {2, 2, 0, 0, 0, 1, 1, 1, 2, 2, 2}},
+        {{0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1}, {1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2}}};
+    parts low[2] = {{0}};
+    parts high[2] = {{0}};
+#pragma GCC unroll 3
+    for (size_t i = 0; i < 3; i++) {
+        bool real = first + i < batch.count;
+        int64_t weight = real ? batch.weights[first + i] : 0;
+        out->rows[i] = batch.rows[real ? first + i : first];
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            low[half] += COUNTS[i][half] * (int32_t)(weight & ((1 << LOW_BITS) - 1));
+            high[half] += COUNTS[i][half] * (int32_t)(weight >> LOW_BITS);
         }
-        for (size_t word = 0; word < 16; word++) {
-            int64_t *own = sums + first + 16 * ((word & 6) * 2 + (word >> 3) * 2 + (word & 1));
-            vector near = load(own);
-            vector far = load(own + 8);
+    }
+    memcpy(out->low, low, sizeof low);
+    memcpy(out->high, high, sizeof high);
+}
+
+HELPER vector times(vector values, short factor)
+{
+    __m512i factors = _mm512_set1_epi16(factor);
+    /* Left to itself the compiler shifts, on the ports that the look-ups need. */
+    __asm__("" : "+v"(factors));
+    return (vector)_mm512_mullo_epi16((__m512i)values, factors);
+}
+
+/* Person 4j + k of the step is at k * 64 + j. */
+HELPER void combine_triple(uint8_t *combinations, const uint8_t *const rows[3], size_t offset)
+{
+    vector counts[3];
+#pragma GCC unroll 3
+    for (size_t row = 0; row < 3; row++) {
+        counts[row] = load(rows[row] + offset);
+        __builtin_prefetch(rows[row] + offset + 2 * STEP_BYTES);
+    }
+#pragma GCC unroll 2
+    for (size_t parity = 0; parity < 2; parity++) {
+        vector near = (counts[0] >> 2 * parity & EVERY_BYTE(0x33)) +
+                      times(counts[1] >> 2 * parity & EVERY_BYTE(0x33), 3);
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            size_t phase = 2 * half + parity;
+            store(combinations + phase * STEP_BYTES,
+                  (near >> 4 * half & EVERY_BYTE(0x0f)) +
+                      times(counts[2] >> 2 * phase & EVERY_BYTE(3), 9));
+        }
+    }
+}
+
+HELPER parts pick(const parts table[2], vector indexes)
+{
+    return (parts)_mm512_permutex2var_epi32((__m512i)table[0], (__m512i)indexes, (__m512i)table[1]);
+}
+
+/* Sums for half of a step. Lane d of sums[2m] and sums[2m + 1] are the two words of the sum for
+ * person 16d + m. A look-up sees only the first byte of a lane, so loads that are a byte apart take
+ * the place of shifts. */
+HELPER void add_triples(parts *sums, const triple *triples, size_t count,
+                        const uint8_t *combinations, size_t first_phase)
+{
+    parts low[8] = {{0}};
+    parts high[8] = {{0}};
+    for (size_t i = 0; i < count; i++)
 #pragma GCC unroll 8
-            for (size_t pair = 0; pair < 2 * groups; pair++) {
-                __m512i low = (__m512i)tables[pair][0];
-                __m512i high = (__m512i)tables[pair][1];
-                vector nibbles = words[pair][word] >> shifts;
-                near += (vector)_mm512_permutex2var_epi64(low, (__m512i)nibbles, high);
-                far += (vector)_mm512_permutex2var_epi64(low, (__m512i)(nibbles >> 16), high);
-            }
-            store(own, near);
-            store(own + 8, far);
+        for (size_t at = 0; at < 8; at++) {
+            vector indexes =
+                load(combinations + i * PEOPLE_STEP + (first_phase + at / 4) * STEP_BYTES + at % 4);
+            __asm__("" : "+v"(indexes));
+            low[at] += pick(triples[i].low, indexes);
+            high[at] += pick(triples[i].high, indexes);
+        }
+#pragma GCC unroll 8
+    for (size_t at = 0; at < 8; at++) {
+        typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
+        size_t person = at % 4 * 4 + first_phase + at / 4;
+        sums[2 * person] = (parts)((words)low[at] + ((words)high[at] << LOW_BITS));
+        sums[2 * person + 1] = (high[at] + (low[at] >> LOW_BITS)) >> (32 - LOW_BITS);
+    }
+}
+
+/* Transposes sixteen words of sixteen people, and adds them to their sums. */
+HELPER void spill_step(int64_t *sums, const parts *words)
+{
+    __m512i now[PART];
+    __m512i next[PART];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < PART; i += 2) {
+        now[i] = _mm512_unpacklo_epi32((__m512i)words[i], (__m512i)words[i + 1]);
+        now[i + 1] = _mm512_unpackhi_epi32((__m512i)words[i], (__m512i)words[i + 1]);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < PART; i += 4)
+#pragma GCC unroll 2
+        for (size_t j = 0; j < 2; j++) {
+            next[i + 2 * j] = _mm512_unpacklo_epi64(now[i + j], now[i + j + 2]);
+            next[i + 2 * j + 1] = _mm512_unpackhi_epi64(now[i + j], now[i + j + 2]);
+        }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        __m512i evens[] = {_mm512_shuffle_i64x2(next[i], next[i + 4], 0x88),
+                           _mm512_shuffle_i64x2(next[i + 8], next[i + 12], 0x88)};
+        __m512i odds[] = {_mm512_shuffle_i64x2(next[i], next[i + 4], 0xdd),
+                          _mm512_shuffle_i64x2(next[i + 8], next[i + 12], 0xdd)};
+        __m512i lanes[] = {_mm512_shuffle_i64x2(evens[0], evens[1], 0x88),
+                           _mm512_shuffle_i64x2(odds[0], odds[1], 0x88),
+                           _mm512_shuffle_i64x2(evens[0], evens[1], 0xdd),
+                           _mm512_shuffle_i64x2(odds[0], odds[1], 0xdd)};
+#pragma GCC unroll 4
+        for (size_t j = 0; j < 4; j++) {
+            int64_t *own = sums + PART * (4 * j + i);
+            store(own, load(own) + (vector)lanes[j]);
+        }
+    }
+}
+
+KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
+{
+    triple triples[MOST_TRIPLES];
+    _Alignas(64) uint8_t combinations[(MOST_TRIPLES + 1) * PEOPLE_STEP];
+    for (size_t done = 0; done < batch.count;) {
+        size_t count = 0;
+        for (; count < MOST_TRIPLES && done < batch.count; done += 3)
+            prepare_triple(&triples[count++], batch, done);
+        memset(combinations + count * PEOPLE_STEP, 0, VECTOR_BYTES);
+        for (size_t first = 0; first < padded; first += PEOPLE_STEP) {
+            parts words[2 * PART];
+            for (size_t i = 0; i < count; i++)
+                combine_triple(combinations + i * PEOPLE_STEP, triples[i].rows, first / 4);
+            add_triples(words, triples, count, combinations, 0);
+            add_triples(words, triples, count, combinations, 2);
+            spill_step(sums + first, words);
+            spill_step(sums + first + PART / 2, words + PART);
         }
     }
 }

@@ -31,6 +31,16 @@ ALWAYS_INLINE vector multiply(vector values, uint64_t weight)
     return (vector)vmlal_n_u32(high, narrow, (uint32_t)weight);
 }
 
+ALWAYS_INLINE vector look_up(vector table, vector indexes)
+{
+    return (vector)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indexes);
+}
+
+ALWAYS_INLINE vector add_bytes(vector bytes)
+{
+    return (vector)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8((uint8x16_t)bytes)));
+}
+
 #include "score/kernel_body.h"
 
 const kernels NEON_KERNELS = KERNELS_WITH(4);
