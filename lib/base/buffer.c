@@ -41,6 +41,12 @@ void *array_copy(const void *items, size_t count, size_t item_size)
     return copy && count ? memcpy(copy, items, count * item_size) : copy;
 }
 
+void *array_new_aligned(void **memory, size_t size)
+{
+    char *start = *memory = array_new(size + 64, 1);
+    return start ? start + (64 - (uintptr_t)start % 64) : NULL;
+}
+
 bool array_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     if (needed <= *capacity)

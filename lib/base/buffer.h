@@ -13,6 +13,9 @@
 void *array_new(size_t count, size_t item_size);
 void *array_copy(const void *items, size_t count, size_t item_size);
 
+/* Zeroed memory on a 64-byte boundary, or NULL. `*memory` is what to free. */
+void *array_new_aligned(void **memory, size_t size);
+
 /* Grows the array whose pointer is at `items` to hold `needed` items, leaving the new ones
  * undefined. On failure it is unchanged. */
 bool array_grow(void *items, size_t *capacity, size_t needed, size_t item_size);

@@ -2,26 +2,13 @@
 #ifndef CAIRS_SCORE_ACCUMULATOR_H
 #define CAIRS_SCORE_ACCUMULATOR_H
 
-#include "score/kernels.h"
-#include "score/tally.h"
-
-/* Up to this many people are summed one by one, which is also the definition that the kernels are
- * tested against. A missing call takes the cohort's mean only where this many were called. */
-enum { DIRECT_PEOPLE = 8, FEWEST_FOR_MEAN = 50 };
-
-static inline size_t padded_people(size_t people)
-{
-    return (people + PEOPLE_STEP - 1) / PEOPLE_STEP * PEOPLE_STEP;
-}
-
-/* Zeroed memory on a 64-byte boundary, or NULL. `*memory` is what to free. */
-void *aligned_new(void **memory, size_t size);
+#include "score/ledger.h"
 
 typedef struct accumulator accumulator;
 
-/* Reads only the tally's set and people until it is drained. */
-int accumulator_new(accumulator **out, tally *counted, cpu_kind cpu, bool fills_with_mean,
-                    cairs_error *error);
+/* Without `locks`, it reads only the tally's set and people until it is drained. */
+int accumulator_new(accumulator **out, tally *counted, sum_locks *locks, cpu_kind cpu,
+                    bool fills_with_mean, cairs_error *error);
 void accumulator_free(accumulator *adder);
 
 /* Where the next site's dosages for this bucket may be decoded, to save a copy. */

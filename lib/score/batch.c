@@ -1,22 +1,29 @@
 #include "score/batch.h"
 
-#include "score/accumulator.h"
-
 #include <stdlib.h>
 
-enum { FEW_SCORES = 2, DOSAGE_TILE = 2048, SWEEP_STEP = 48 /* rows that suit every add_codes */ };
+enum {
+    FEW_SCORES = 2,
+    SWEEP_STEP = 48 /* rows that suit every add_codes */
+};
 
 /* For few scores the rows should stay in the second-level cache. For many, what matters is to sweep
  * over the sums seldom. */
 static size_t choose_capacity(bool holds_dosages, size_t score_count, size_t row_size)
 {
     bool few = score_count <= FEW_SCORES;
-    size_t fitting = (few ? (size_t)(holds_dosages ? 256 : 600) << 10 : (size_t)7 << 20) / row_size;
+    size_t kilobytes = !few ? 7 << 10 : holds_dosages ? 256 : 600;
+    size_t fitting = (kilobytes << 10) / row_size;
     if (holds_dosages)
         return fitting < 4 ? 4 : fitting > MOST_DOSAGE_ROWS ? MOST_DOSAGE_ROWS : fitting;
     size_t step = few ? SWEEP_STEP : WIDE_STEP;
-    size_t most = few || score_count > 1024 ? 2 * SWEEP_STEP : 512;
+    size_t most = few || score_count > 1024 ? 2 * step : 512;
     return fitting < step ? step : fitting > most ? most : fitting / step * step;
+}
+
+static size_t block_count(const batch *waiting)
+{
+    return (waiting->score_count + WIDE_SCORES - 1) / WIDE_SCORES;
 }
 
 batch *batch_new(bool holds_dosages, size_t score_count, size_t padded)
@@ -29,20 +36,20 @@ batch *batch_new(bool holds_dosages, size_t score_count, size_t padded)
     size_t capacity = choose_capacity(holds_dosages, score_count, row_size);
     *waiting =
         (batch){holds_dosages, score_count, padded, .capacity = capacity, .row_size = row_size};
-    waiting->rows = aligned_new(&waiting->memory[0], capacity * row_size);
+    size_t lanes = block_count(waiting) * WIDE_SCORES;
+    waiting->rows = array_new_aligned(&waiting->memory[0], capacity * row_size);
     waiting->term_rows = array_new(score_count * capacity, sizeof *waiting->term_rows);
     waiting->term_weights = array_new(score_count * capacity, sizeof *waiting->term_weights);
-    waiting->term_counts = array_new(score_count, sizeof *waiting->term_counts);
+    waiting->term_counts = array_new(lanes, sizeof *waiting->term_counts);
     waiting->pointers = array_new(capacity, sizeof *waiting->pointers);
+    waiting->is_wide = array_new(block_count(waiting), sizeof *waiting->is_wide);
     bool fine = waiting->rows && waiting->term_rows && waiting->term_weights &&
-                waiting->term_counts && waiting->pointers;
+                waiting->term_counts && waiting->pointers && waiting->is_wide;
     if (fine && !holds_dosages && score_count > FEW_SCORES) {
-        size_t lanes = score_count + WIDE_SCORES;
         waiting->wide_weights =
-            aligned_new(&waiting->memory[1], lanes * capacity * sizeof(int64_t));
-        waiting->wide_scratch = aligned_new(&waiting->memory[2], wide_scratch_size(capacity));
-        waiting->wide_sums = array_new(lanes, sizeof *waiting->wide_sums);
-        fine = waiting->wide_weights && waiting->wide_scratch && waiting->wide_sums;
+            array_new_aligned(&waiting->memory[1], lanes * capacity * sizeof(int64_t));
+        waiting->wide_scratch = array_new_aligned(&waiting->memory[2], wide_scratch_size(capacity));
+        fine = waiting->wide_weights && waiting->wide_scratch;
     }
     if (fine)
         return waiting;
@@ -60,76 +67,117 @@ void batch_free(batch *waiting)
     free(waiting->term_weights);
     free(waiting->term_counts);
     free((void *)waiting->pointers);
-    free((void *)waiting->wide_sums);
+    free(waiting->is_wide);
     free(waiting);
 }
 
-static weighted_rows rows_of(batch *waiting, size_t score)
+static int64_t *block_weights(const batch *waiting, size_t block)
 {
-    size_t first = score * waiting->capacity;
-    size_t count = waiting->term_counts[score];
-    for (size_t i = 0; i < count; i++)
-        waiting->pointers[i] = waiting->rows + waiting->term_rows[first + i] * waiting->row_size;
-    return (weighted_rows){count, waiting->pointers, waiting->term_weights + first};
+    return waiting->wide_weights + block * waiting->capacity * WIDE_SCORES;
 }
 
-static bool is_dense(const batch *waiting, size_t score)
+/* Lays out the weights of the blocks that are worth the wide kernel. Returns whether any is. */
+static bool choose_wide(batch *waiting, const kernels *run, size_t wide_rows)
 {
-    return waiting->term_counts[score] * (size_t)3 > waiting->count;
-}
-
-/* Adds the scores that are worth the wide kernel, and takes their terms off the batch. */
-static void flush_wide(batch *waiting, const kernels *run, int64_t *whole)
-{
-    size_t lanes = 0;
-    for (size_t score = 0; score < waiting->score_count; score++)
-        lanes += is_dense(waiting, score);
-    if (lanes % WIDE_SCORES < run->fewest_wide)
-        lanes -= lanes % WIDE_SCORES;
-    if (lanes == 0 || waiting->count < WIDE_STEP)
-        return;
-    size_t rows = (waiting->count + WIDE_STEP - 1) / WIDE_STEP * WIDE_STEP;
-    size_t blocks = (lanes + WIDE_SCORES - 1) / WIDE_SCORES;
-    memset(waiting->wide_weights, 0, blocks * rows * WIDE_SCORES * sizeof(int64_t));
-    for (size_t lane = lanes; lane < blocks * WIDE_SCORES; lane++)
-        waiting->wide_sums[lane] = NULL;
-    for (size_t score = 0, lane = 0; lane < lanes; score++) {
-        if (!is_dense(waiting, score))
+    bool any = false;
+    for (size_t block = 0; waiting->wide_weights && block < block_count(waiting); block++) {
+        const uint16_t *counts = waiting->term_counts + block * WIDE_SCORES;
+        size_t terms = 0;
+        for (size_t lane = 0; lane < WIDE_SCORES; lane++)
+            terms += counts[lane];
+        if (!(waiting->is_wide[block] = terms >= run->fewest_wide * wide_rows))
             continue;
-        int64_t *column =
-            waiting->wide_weights + lane / WIDE_SCORES * rows * WIDE_SCORES + lane % WIDE_SCORES;
-        size_t first = score * waiting->capacity;
-        for (size_t at = first; at < first + waiting->term_counts[score]; at++)
-            column[(size_t)waiting->term_rows[at] * WIDE_SCORES] = waiting->term_weights[at];
-        waiting->term_counts[score] = 0;
-        waiting->wide_sums[lane++] = whole + score * waiting->padded;
+        any = true;
+        int64_t *weights = block_weights(waiting, block);
+        memset(weights, 0, wide_rows * WIDE_SCORES * sizeof *weights);
+        for (size_t lane = 0; lane < WIDE_SCORES; lane++) {
+            size_t first = (block * WIDE_SCORES + lane) * waiting->capacity;
+            for (size_t at = first; at < first + counts[lane]; at++)
+                weights[(size_t)waiting->term_rows[at] * WIDE_SCORES + lane] =
+                    waiting->term_weights[at];
+        }
     }
-    for (size_t row = 0; row < rows; row++)
-        waiting->pointers[row] = waiting->rows + row * waiting->row_size;
-    run->add_wide(waiting->padded,
-                  &(wide_batch){rows, blocks, waiting->pointers, waiting->wide_weights,
-                                waiting->wide_sums, waiting->wide_scratch});
+    return any;
 }
 
-void batch_flush(batch *waiting, const kernels *run, int64_t *whole, int64_t *fraction)
+/* One tile of people in the middle of a flush. */
+typedef struct sweep {
+    batch *waiting;
+    const kernels *run;
+    int64_t *whole, *fraction; /* [score][padded] */
+    size_t first;
+    wide_tile tile;
+} sweep;
+
+static const void *row_in_tile(const sweep *now, size_t row)
 {
-    size_t padded = waiting->padded;
-    if (waiting->wide_weights)
-        flush_wide(waiting, run, whole);
-    /* Many scores share each tile of dosages while it is in cache. */
-    size_t tile =
-        waiting->holds_dosages && waiting->score_count > FEW_SCORES ? DOSAGE_TILE : padded;
-    for (size_t first = 0; first < padded; first += tile)
-        for (size_t score = 0; score < waiting->score_count; score++) {
-            if (waiting->term_counts[score] == 0)
-                continue;
-            if (waiting->holds_dosages)
-                run->add_dosages(whole + score * padded, fraction + score * padded, first,
-                                 first + tile < padded ? first + tile : padded,
-                                 rows_of(waiting, score));
-            else
-                run->add_codes(whole + score * padded, padded, rows_of(waiting, score));
+    const batch *waiting = now->waiting;
+    return waiting->rows + row * waiting->row_size +
+           (waiting->holds_dosages ? now->first * sizeof(uint32_t) : now->first / 4);
+}
+
+static void add_score(const sweep *now, size_t score)
+{
+    batch *waiting = now->waiting;
+    size_t first = score * waiting->capacity;
+    size_t at = score * waiting->padded + now->first;
+    weighted_rows rows = {waiting->term_counts[score], waiting->pointers,
+                          waiting->term_weights + first};
+    for (size_t i = 0; i < rows.count; i++)
+        waiting->pointers[i] = row_in_tile(now, waiting->term_rows[first + i]);
+    if (waiting->holds_dosages)
+        now->run->add_dosages(now->whole + at, now->fraction + at, now->tile.people, rows);
+    else
+        now->run->add_codes(now->whole + at, now->tile.people, rows);
+}
+
+static void add_block(const sweep *now, const ledger *book, size_t block)
+{
+    const batch *waiting = now->waiting;
+    size_t first = block * WIDE_SCORES;
+    size_t part = now->first / WIDE_TILE * block_count(waiting) + block;
+    int64_t *sums[WIDE_SCORES] = {NULL};
+    bool any = false;
+    for (size_t score = first; score < first + WIDE_SCORES && score < waiting->score_count;
+         score++) {
+        sums[score - first] = now->whole + score * waiting->padded + now->first;
+        any |= waiting->term_counts[score] != 0;
+    }
+    if (!any)
+        return;
+    if (waiting->is_wide[block])
+        now->run->sum_wide(&now->tile, block_weights(waiting, block));
+    ledger_lock(book, part);
+    if (waiting->is_wide[block])
+        now->run->spill_wide(&now->tile, sums);
+    for (size_t score = first; !waiting->is_wide[block] && score < first + WIDE_SCORES; score++)
+        if (waiting->term_counts[score])
+            add_score(now, score);
+    ledger_unlock(book, part);
+}
+
+bool batch_flush(batch *waiting, const kernels *run, ledger *book, size_t bucket_index)
+{
+    size_t wide_rows = (waiting->count + WIDE_STEP - 1) / WIDE_STEP * WIDE_STEP;
+    sweep now = {waiting, run, ledger_sums(book, bucket_index, SUM_WHOLE),
+                 waiting->holds_dosages ? ledger_sums(book, bucket_index, SUM_FRACTION) : NULL,
+                 .tile = {.row_count = wide_rows, waiting->wide_scratch}};
+    if (!now.whole || (waiting->holds_dosages && !now.fraction))
+        return false;
+    bool any_wide = choose_wide(waiting, run, wide_rows);
+    /* Many scores share each tile of rows while it is in cache. */
+    size_t tile = book->locks || waiting->score_count > FEW_SCORES ? WIDE_TILE : waiting->padded;
+    for (; now.first < waiting->padded; now.first += tile) {
+        now.tile.people = waiting->padded - now.first < tile ? waiting->padded - now.first : tile;
+        if (any_wide) {
+            for (size_t row = 0; row < wide_rows; row++)
+                waiting->pointers[row] = row_in_tile(&now, row);
+            run->take_wide(&now.tile, waiting->pointers);
         }
+        for (size_t block = 0; block < block_count(waiting); block++)
+            add_block(&now, book, block);
+    }
     memset(waiting->term_counts, 0, waiting->score_count * sizeof *waiting->term_counts);
     waiting->count = 0;
+    return true;
 }

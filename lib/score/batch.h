@@ -2,7 +2,7 @@
 #ifndef CAIRS_SCORE_BATCH_H
 #define CAIRS_SCORE_BATCH_H
 
-#include "score/kernels.h"
+#include "score/ledger.h"
 
 typedef struct batch {
     bool holds_dosages;
@@ -16,7 +16,7 @@ typedef struct batch {
     /* For handing over to the kernels. */
     const void **pointers;
     int64_t *wide_weights;
-    int64_t **wide_sums;
+    bool *is_wide; /* by block of scores */
     void *wide_scratch;
     void *memory[3];
 } batch;
@@ -38,7 +38,7 @@ static inline void batch_add_term(batch *waiting, size_t score, int64_t weight)
     waiting->term_weights[at] = weight;
 }
 
-/* Adds every row to sums laid out as [score][padded], and empties the batch. */
-void batch_flush(batch *waiting, const kernels *run, int64_t *whole, int64_t *fraction);
+/* Adds every row to a bucket's sums, and empties the batch. False without memory. */
+bool batch_flush(batch *waiting, const kernels *run, ledger *book, size_t bucket_index);
 
 #endif

@@ -41,20 +41,13 @@ typedef struct stretch {
     uint64_t marks[STRETCH_WORDS / 64];
 } stretch;
 
-HELPER uint32_t first_missing(uint64_t bits, size_t word, bool of_codes)
-{
-    size_t bit = (size_t)__builtin_ctzll(bits);
-    return (uint32_t)(of_codes ? word * 32 + (bit >> 3) * 4 + bit % 4 : word * 64 + bit);
-}
-
 /* Missing calls fall at random, so this has few branches that depend on them: marks are listed
- * eight at a time, needed or not, and the words that have a second bit are left until last. */
+ * eight at a time, needed or not. */
 HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_count, size_t first,
                          bool of_codes)
 {
     enum { AT_ONCE = 8 };
     uint32_t marked[STRETCH_WORDS + AT_ONCE];
-    uint32_t crowded[STRETCH_WORDS];
     size_t count = 0;
     for (size_t word = 0; word < word_count; word += 64) {
         uint64_t marks = found->marks[word / 64];
@@ -70,16 +63,14 @@ HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_cou
         } while (marks);
     }
     uint32_t *next = facts->missing + facts->missing_count;
-    size_t crowded_count = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t bits = found->words[marked[i]];
-        crowded[crowded_count] = marked[i];
-        crowded_count += (bits & (bits - 1)) != 0;
-        *next++ = (uint32_t)first + first_missing(bits, marked[i], of_codes);
+        uint32_t start = (uint32_t)first + marked[i] * (of_codes ? 32 : 64);
+        do {
+            uint32_t bit = (uint32_t)__builtin_ctzll(bits);
+            *next++ = start + (of_codes ? bit / 8 * 4 + bit % 4 : bit);
+        } while (bits &= bits - 1);
     }
-    for (size_t i = 0; i < crowded_count; i++)
-        for (uint64_t bits = found->words[crowded[i]]; bits &= bits - 1;)
-            *next++ = (uint32_t)first + first_missing(bits, crowded[i], of_codes);
     facts->missing_count = (size_t)(next - facts->missing);
 }
 
@@ -147,7 +138,7 @@ KERNEL static void take_codes(uint8_t *row, const uint8_t *codes, const uint8_t 
     enum { RUN = 8 * VECTOR_BYTES }; /* too short for a byte of the counts to overflow */
     code_tables tables = tabulate_codes(meaning);
     size_t full_bytes = people / PEOPLE_STEP * STEP_BYTES;
-    size_t size = (people + PEOPLE_STEP - 1) / PEOPLE_STEP * STEP_BYTES;
+    size_t size = padded_people(people) / 4;
     /* The padding is read as a code that is not missing, and its copies are taken off again. */
     size_t filler = 0;
     while (filler < 4 && meaning[filler] == CALL_MISSING)
@@ -196,7 +187,7 @@ KERNEL static void take_dosages(uint32_t *row, size_t people, row_facts *facts)
 {
     enum { STRETCH = 64 * 256, HALVES = 2 * LANES }; /* a stretch's total fits in 32 bits */
     typedef uint32_t halves __attribute__((vector_size(VECTOR_BYTES)));
-    size_t padded = (people + PEOPLE_STEP - 1) / PEOPLE_STEP * PEOPLE_STEP;
+    size_t padded = padded_people(people);
     memset(row + people, 0, (padded - people) * sizeof *row);
     facts->missing_count = 0;
     facts->total = 0;
@@ -317,73 +308,98 @@ KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
 }
 #endif
 
-/* Adds sixteen rows to a tile's sums, eight scores at a time. */
-HELPER void add_looked_up(int64_t *restrict tile, size_t people, const int64_t *restrict tables,
-                          const uint8_t *restrict combinations)
+/* Adds WIDE_STEP rows to a step's sums, eight scores at a time. Loads are what limits this, so four
+ * people's entries come in one. */
+HELPER void add_looked_up(int64_t *restrict sums, const int64_t *restrict tables,
+                          const uint16_t *restrict entries)
 {
-#pragma GCC unroll 2
-    for (size_t person = 0; person < people; person++) {
-        const int64_t *entries[4];
-#pragma GCC unroll 4
-        for (size_t group = 0; group < 4; group++)
-            entries[group] = tables + group * COMBINATIONS * WIDE_SCORES +
-                             (size_t)combinations[group * WIDE_TILE + person] * WIDE_SCORES;
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < WIDE_SCORES; lane += LANES) {
-            int64_t *sums = tile + person * WIDE_SCORES + lane;
-            store(sums, load(sums) + load(entries[0] + lane) + load(entries[1] + lane) +
-                            load(entries[2] + lane) + load(entries[3] + lane));
+    enum { VECTORS = WIDE_SCORES / LANES, TOGETHER = 4 };
+    for (size_t first = 0; first < PEOPLE_STEP; first += TOGETHER) {
+        vector held[TOGETHER * VECTORS];
+#pragma GCC unroll 16
+        for (size_t i = 0; i < TOGETHER * VECTORS; i++)
+            held[i] = load(sums + first * WIDE_SCORES + i * LANES);
+#pragma GCC unroll 1
+        for (size_t group = 0; group < WIDE_GROUPS; group++) {
+            uint64_t several;
+            memcpy(&several, entries + group * PEOPLE_STEP + first, sizeof several);
+#pragma GCC unroll 16
+            for (size_t i = 0; i < TOGETHER * VECTORS; i++) {
+                const int64_t *entry = tables + (several >> i / VECTORS * 16 & 0xffff);
+                held[i] += load(entry + group * COMBINATIONS * WIDE_SCORES + i % VECTORS * LANES);
+            }
         }
+#pragma GCC unroll 16
+        for (size_t i = 0; i < TOGETHER * VECTORS; i++)
+            store(sums + first * WIDE_SCORES + i * LANES, held[i]);
+    }
+}
+
+/* The scratch space holds the tile's sums, the tables, and where in its table each person's entry
+ * starts, as [row / WIDE_STEP][step][group][person]. */
+HELPER int64_t *wide_tables(const wide_tile *tile)
+{
+    return (int64_t *)tile->scratch + (size_t)WIDE_TILE * WIDE_SCORES;
+}
+
+HELPER uint16_t *wide_entries(const wide_tile *tile, size_t row, size_t step)
+{
+    uint16_t *all =
+        (uint16_t *)(wide_tables(tile) + (size_t)WIDE_GROUPS * COMBINATIONS * WIDE_SCORES);
+    return all + (row / WIDE_STEP * WIDE_TILE + step) * WIDE_GROUPS +
+           row / 4 % WIDE_GROUPS * PEOPLE_STEP;
+}
+
+KERNEL static void take_wide(const wide_tile *tile, const void *const *rows)
+{
+    for (size_t row = 0; row < tile->row_count; row += 4)
+        for (size_t step = 0; step < tile->people; step += PEOPLE_STEP) {
+            uint8_t combinations[PEOPLE_STEP];
+            combine(combinations, rows + row, step / 4);
+            uint16_t *entries = wide_entries(tile, row, step);
+            for (size_t i = 0; i < PEOPLE_STEP; i++)
+                entries[i] = combinations[i] * WIDE_SCORES;
+        }
+}
+
+KERNEL static void sum_wide(const wide_tile *tile, const int64_t *weights)
+{
+    int64_t *sums = tile->scratch;
+    int64_t *tables = wide_tables(tile);
+    memset(sums, 0, tile->people * WIDE_SCORES * sizeof *sums);
+    for (size_t row = 0; row < tile->row_count; row += WIDE_STEP) {
+        for (size_t group = 0; group < WIDE_GROUPS; group++)
+            tabulate(tables + group * COMBINATIONS * WIDE_SCORES,
+                     weights + (row + 4 * group) * WIDE_SCORES, WIDE_SCORES);
+        for (size_t step = 0; step < tile->people; step += PEOPLE_STEP)
+            add_looked_up(sums + step * WIDE_SCORES, tables, wide_entries(tile, row, step));
     }
 }
 
 /* A tile's people are in the order that `combine` leaves them in. */
-HELPER void spill_tile(int64_t *const *sums, size_t first, const int64_t *tile, size_t people)
+KERNEL static void spill_wide(const wide_tile *tile, int64_t *const sums[WIDE_SCORES])
 {
-    for (size_t step = 0; step < people; step += PEOPLE_STEP)
+    for (size_t step = 0; step < tile->people; step += PEOPLE_STEP)
         for (size_t score = 0; score < WIDE_SCORES && sums[score]; score++) {
-            int64_t *to = sums[score] + first + step;
-            const int64_t *from = tile + step * WIDE_SCORES + score;
-            for (size_t byte = 0; byte < STEP_BYTES; byte++)
+            int64_t *to = sums[score] + step;
+            const int64_t *from = (const int64_t *)tile->scratch + step * WIDE_SCORES + score;
+            for (size_t byte = 0; byte < STEP_BYTES; byte++) {
+                __builtin_prefetch(to + PEOPLE_STEP + 4 * byte, 1);
 #pragma GCC unroll 4
                 for (size_t phase = 0; phase < 4; phase++)
                     to[4 * byte + phase] += from[(phase * STEP_BYTES + byte) * WIDE_SCORES];
-        }
-}
-
-KERNEL static void add_wide(size_t padded, const wide_batch *batch)
-{
-    int64_t *tile = batch->scratch;
-    int64_t *tables = tile + (size_t)WIDE_TILE * WIDE_SCORES;
-    uint8_t *combinations = (uint8_t *)(tables + (size_t)4 * COMBINATIONS * WIDE_SCORES);
-    for (size_t first = 0; first < padded; first += WIDE_TILE) {
-        size_t people = padded - first < WIDE_TILE ? padded - first : WIDE_TILE;
-        for (size_t row = 0; row < batch->row_count; row += 4)
-            for (size_t step = 0; step < people; step += PEOPLE_STEP)
-                combine(combinations + row / 4 * WIDE_TILE + step, batch->rows + row,
-                        (first + step) / 4);
-        for (size_t block = 0; block < batch->block_count; block++) {
-            const int64_t *weights = batch->weights + block * batch->row_count * WIDE_SCORES;
-            memset(tile, 0, people * WIDE_SCORES * sizeof *tile);
-            for (size_t row = 0; row < batch->row_count; row += WIDE_STEP) {
-                for (size_t group = 0; group < 4; group++)
-                    tabulate(tables + group * COMBINATIONS * WIDE_SCORES,
-                             weights + (row + 4 * group) * WIDE_SCORES, WIDE_SCORES);
-                add_looked_up(tile, people, tables, combinations + row / 4 * WIDE_TILE);
             }
-            spill_tile(batch->sums + block * WIDE_SCORES, first, tile, people);
         }
-    }
 }
 
 /* ---- Dosages and missing calls ---- */
 
-KERNEL static void add_dosages(int64_t *whole, int64_t *fraction, size_t first, size_t end,
+KERNEL static void add_dosages(int64_t *whole, int64_t *fraction, size_t padded,
                                weighted_rows batch)
 {
     enum { TOGETHER = 4 };
     typedef int64_t signed_vector __attribute__((vector_size(VECTOR_BYTES)));
-    for (size_t person = first; person < end; person += (size_t)TOGETHER * LANES) {
+    for (size_t person = 0; person < padded; person += (size_t)TOGETHER * LANES) {
         vector sums[TOGETHER] = {{0}};
         for (size_t row = 0; row < batch.count; row++) {
             const uint32_t *dosages = (const uint32_t *)batch.rows[row] + person;
@@ -400,13 +416,11 @@ KERNEL static void add_dosages(int64_t *whole, int64_t *fraction, size_t first, 
     }
 }
 
-KERNEL static void add_gaps(int64_t *sums, size_t stride, const row_facts *facts,
+KERNEL static void add_gaps(int64_t *sums, size_t stride, const uint32_t *missing, size_t count,
                             const int64_t *amounts, size_t width)
 {
     enum { AHEAD = 6 };
     typedef int64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
-    const uint32_t *missing = facts->missing;
-    size_t count = facts->missing_count;
     if (width == 2) {
         pair both = *(const pair *)amounts;
         for (size_t i = 0; i < count; i++)
@@ -428,5 +442,6 @@ KERNEL static void add_gaps(int64_t *sums, size_t stride, const row_facts *facts
 
 #define KERNELS_WITH(fewest_wide)                                                                  \
     {                                                                                              \
-        take_codes, take_dosages, add_codes, add_wide, fewest_wide, add_dosages, add_gaps          \
+        take_codes, take_dosages, add_codes, take_wide, sum_wide, spill_wide, fewest_wide,         \
+            add_dosages, add_gaps                                                                  \
     }

@@ -43,7 +43,7 @@ ALWAYS_INLINE vector add_bytes(vector bytes)
 
 #include "score/kernel_body.h"
 
-const kernels PORTABLE_KERNELS = KERNELS_WITH(4);
+const kernels PORTABLE_KERNELS = KERNELS_WITH(3);
 
 const kernels *kernels_for(cpu_kind kind)
 {

@@ -12,14 +12,21 @@
  */
 enum {
     PEOPLE_STEP = 256,
-    WIDE_SCORES = 8,       /* add_wide takes scores in blocks of this many */
-    WIDE_STEP = 16,        /* and rows in multiples of this */
-    WIDE_TILE = 2048,      /* and works on this many people at a time */
+    WIDE_SCORES = 8, /* many scores go in blocks of this many */
+    WIDE_STEP = 64,  /* and rows in multiples of this */
+    WIDE_GROUPS = WIDE_STEP / 4,
+    WIDE_TILE = 2048,      /* for this many people at a time */
     MOST_DOSAGE_ROWS = 15, /* more could overflow: 42 bits of weight, 17 of dosage */
     COMBINATIONS = 81      /* of four sites' counts */
 };
 
-/* What taking a row finds. `missing` has room for everyone, and gets those with no call. */
+static inline size_t padded_people(size_t people)
+{
+    return (people + PEOPLE_STEP - 1) / PEOPLE_STEP * PEOPLE_STEP;
+}
+
+/* What taking a row finds. `missing` has room for everyone, and gets those with no call, in order.
+ */
 typedef struct row_facts {
     uint32_t *missing;
     size_t missing_count;
@@ -33,19 +40,16 @@ typedef struct weighted_rows {
     const int64_t *weights;
 } weighted_rows;
 
-/* Scores that have weights at most of a batch's rows. */
-typedef struct wide_batch {
-    size_t row_count, block_count;
-    const void *const *rows;
-    const int64_t *weights; /* [block][row][WIDE_SCORES] */
-    int64_t *const *sums;   /* [block][WIDE_SCORES]; NULL where a block is not full */
-    void *scratch;          /* of wide_scratch_size bytes, aligned */
-} wide_batch;
+/* One tile of people, for scores that have weights at most of a batch's rows. */
+typedef struct wide_tile {
+    size_t people, row_count;
+    void *scratch; /* of wide_scratch_size bytes, aligned */
+} wide_tile;
 
 static inline size_t wide_scratch_size(size_t row_count)
 {
-    return (size_t)(WIDE_TILE + 4 * COMBINATIONS) * WIDE_SCORES * sizeof(int64_t) +
-           row_count / 4 * WIDE_TILE;
+    return (size_t)(WIDE_TILE + WIDE_GROUPS * COMBINATIONS) * WIDE_SCORES * sizeof(int64_t) +
+           row_count / 4 * WIDE_TILE * sizeof(uint16_t);
 }
 
 typedef struct kernels {
@@ -53,16 +57,20 @@ typedef struct kernels {
                        row_facts *facts);
     void (*take_dosages)(uint32_t *row, size_t people, row_facts *facts);
     void (*add_codes)(int64_t *sums, size_t padded, weighted_rows batch);
-    void (*add_wide)(size_t padded, const wide_batch *batch);
-    size_t fewest_wide; /* scores in a block for add_wide to be the quicker */
 
-    /* For people `first` to `end`. A sum is whole x DOSAGE_ONE + fraction. */
-    void (*add_dosages)(int64_t *whole, int64_t *fraction, size_t first, size_t end,
-                        weighted_rows batch);
+    /* Many scores: take the rows once, then sum each block of scores, whose weights are laid out as
+     * [row][WIDE_SCORES], and spill it into their sums, which are NULL where it is not full. */
+    void (*take_wide)(const wide_tile *tile, const void *const *rows);
+    void (*sum_wide)(const wide_tile *tile, const int64_t *weights);
+    void (*spill_wide)(const wide_tile *tile, int64_t *const sums[WIDE_SCORES]);
+    size_t fewest_wide; /* scores in a block for that to be the quicker */
+
+    /* A sum is whole x DOSAGE_ONE + fraction. */
+    void (*add_dosages)(int64_t *whole, int64_t *fraction, size_t padded, weighted_rows batch);
 
     /* Adds `width` amounts to each missing person's sums, which start every `stride` items. */
-    void (*add_gaps)(int64_t *sums, size_t stride, const row_facts *facts, const int64_t *amounts,
-                     size_t width);
+    void (*add_gaps)(int64_t *sums, size_t stride, const uint32_t *missing, size_t count,
+                     const int64_t *amounts, size_t width);
 } kernels;
 
 const kernels *kernels_for(cpu_kind kind);

@@ -42,5 +42,5 @@ KERNEL ALWAYS_INLINE vector add_bytes(vector bytes)
 
 #include "score/kernel_body.h"
 
-const kernels AVX2_KERNELS = KERNELS_WITH(3);
+const kernels AVX2_KERNELS = KERNELS_WITH(2);
 #endif

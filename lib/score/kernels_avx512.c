@@ -191,5 +191,5 @@ KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
     }
 }
 
-const kernels AVX512_KERNELS = KERNELS_WITH(4);
+const kernels AVX512_KERNELS = KERNELS_WITH(5);
 #endif

@@ -43,5 +43,5 @@ ALWAYS_INLINE vector add_bytes(vector bytes)
 
 #include "score/kernel_body.h"
 
-const kernels NEON_KERNELS = KERNELS_WITH(4);
+const kernels NEON_KERNELS = KERNELS_WITH(3);
 #endif

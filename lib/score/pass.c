@@ -38,6 +38,7 @@ struct pass {
     bool fills_with_mean;
     size_t explained_person;
     worker *workers;
+    sum_locks *locks;
 
     const reader *file;
     const uint32_t *selected;
@@ -60,7 +61,7 @@ int pass_begin(pass **out, tally *counted, const rules *asked, bool fills_with_m
          list++)
         fine = (counted->explained[list] =
                     array_new(counted->set->site_count, sizeof(explained_call)));
-    return fine ? CAIRS_OK : FAIL_MEMORY(error);
+    return fine ? sum_locks_new(&reading->locks, counted, error) : FAIL_MEMORY(error);
 }
 
 /* A worker that never meets a wanted site needs no memory. */
@@ -68,12 +69,12 @@ static int equip(const pass *reading, worker *own, cairs_error *error)
 {
     size_t room = padded_people(reading->file->people.count);
     if (!own->adder)
-        TRY(accumulator_new(&own->adder, reading->counted, reading->asked->chosen->work.cpu,
-                            reading->fills_with_mean, error));
+        TRY(accumulator_new(&own->adder, reading->counted, reading->locks,
+                            reading->asked->chosen->work.cpu, reading->fills_with_mean, error));
     if (own->room >= room)
         return CAIRS_OK;
     free(own->memory);
-    uint32_t *memory = aligned_new(&own->memory, SPACES * room * sizeof *memory);
+    uint32_t *memory = array_new_aligned(&own->memory, SPACES * room * sizeof *memory);
     own->room = memory ? room : 0;
     for (size_t i = 0; memory && i < SPACES; i++)
         own->spaces[i] = memory + i * room;
@@ -323,6 +324,7 @@ int pass_end(pass *reading, int status, cairs_error *error)
     }
     for (size_t list = 0; list < SITE_BUILDS; list++)
         free(reading->searches[list].memory);
+    sum_locks_free(reading->locks);
     free(reading->workers);
     free(reading);
     return status;

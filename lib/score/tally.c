@@ -1,7 +1,5 @@
 #include "score/tally.h"
 
-#include "score/accumulator.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -48,8 +46,8 @@ size_t tally_sum_count(const tally *counted, sum_kind kind)
 int64_t *bucket_sums(bucket *held, const tally *counted, sum_kind kind)
 {
     if (!held->sums[kind])
-        held->sums[kind] =
-            aligned_new(&held->memory[kind], tally_sum_count(counted, kind) * sizeof(int64_t));
+        held->sums[kind] = array_new_aligned(&held->memory[kind],
+                                             tally_sum_count(counted, kind) * sizeof(int64_t));
     return held->sums[kind];
 }
 

@@ -3,10 +3,15 @@
 #ifndef CAIRS_SCORE_TALLY_H
 #define CAIRS_SCORE_TALLY_H
 
+#include "score/kernels.h"
 #include "score/layout.h"
 #include "score/match.h"
 
 #include <stdatomic.h>
+
+/* Up to this many people are summed one by one, which is also the definition that the kernels are
+ * tested against. */
+enum { DIRECT_PEOPLE = 8 };
 
 /* Sites whose part in the result is decided only at the end are summed apart, in a bucket for each
  * combination of these. */

@@ -163,9 +163,18 @@ static void assert_same_bits(const cairs_table *whole, size_t first, const cairs
 static const struct {
     size_t people, sites, scores;
     double fractional, missing;
-} SHAPES[] = {{1, 200, 2, 0.5, 0.05},    {8, 100, 1, 0, 0.05},      {9, 100, 1, 0, 0.05},
-              {255, 133, 1, 0.5, 0.01},  {256, 150, 3, 0, 0.2},     {257, 700, 13, 0, 0.01},
-              {300, 300, 27, 0.2, 0.02}, {2100, 90, 9, 0.3, 0.003}, {4099, 70, 1, 0.5, 0.003}};
+} SHAPES[] = {{1, 200, 2, 0.5, 0.05},
+              {8, 100, 1, 0, 0.05},
+              {9, 100, 1, 0, 0.05},
+              {255, 133, 1, 0.5, 0.01},
+              {256, 150, 3, 0, 0.2},
+              {257, 700, 13, 0, 0.01},
+              {300, 300, 27, 0.2, 0.02},
+              {2100, 90, 9, 0.3, 0.003},
+              {4099, 70, 1, 0.5, 0.003},
+              {17000, 20, 1, 0.3, 0.01},
+              /* So many sums that the threads share them. */
+              {4200, 150, 43, 0.1, 0.05}};
 
 START_TEST(every_kernel_gives_the_exact_sum_and_the_same_bits)
 {
