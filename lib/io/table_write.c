@@ -25,7 +25,7 @@ typedef struct printed_column {
     const int32_t *codes;
     const strings *levels; /* the column's own, or `escaped` */
     strings escaped;
-    buffer lead; /* what comes before each cell */
+    buffer lead; /* what comes before each cell, with any columns that never vary */
 } printed_column;
 
 typedef int (*table_sink)(void *context, const void *bytes, size_t size, cairs_error *error);
@@ -35,7 +35,8 @@ typedef struct writing {
     table_format format;
     table_sink sink;
     void *sink_context;
-    printed_column *columns;
+    printed_column *columns; /* those that vary, and one more whose lead ends the row */
+    size_t varying;
     size_t row_room; /* the most that a row takes besides its text */
     size_t run_rows;
     size_t first_row; /* of the runs being formatted */
@@ -83,25 +84,6 @@ static int escape_levels(printed_column *column, size_t index, table_format form
     return status;
 }
 
-static int prepare_column(writing *state, size_t index, cairs_error *error)
-{
-    const table_column *from = &state->table->columns[index];
-    printed_column *column = &state->columns[index];
-    *column = (printed_column){from->numbers, from->codes, &from->levels};
-    if (state->format == FORMAT_JSON) {
-        buffer_append_text(&column->lead, index ? "," : "{");
-        if (!append_json_string(&column->lead, span_of(from->name)))
-            return fail_encoding(index, error);
-        buffer_append_text(&column->lead, ":");
-    } else {
-        const char *separator = state->format == FORMAT_CSV ? "," : "\t";
-        buffer_append_text(&column->lead, index ? separator : "");
-    }
-    state->row_room += column->lead.size + NUMBER_SIZE;
-    return column->lead.failed ? FAIL_MEMORY(error)
-                               : escape_levels(column, index, state->format, error);
-}
-
 /* Copies whole steps, so both sides need BUFFER_SLACK. */
 static char *copy_over(char *to, const char *from, size_t size)
 {
@@ -115,7 +97,7 @@ static char *copy_over(char *to, const char *from, size_t size)
 static size_t room_for(const writing *state, size_t first, size_t end)
 {
     size_t room = (end - first) * state->row_room;
-    for (size_t i = 0; i < state->table->column_count; i++) {
+    for (size_t i = 0; i < state->varying; i++) {
         const printed_column *column = &state->columns[i];
         for (size_t row = first; column->codes && row < end; row++)
             if (column->codes[row] >= 0)
@@ -124,9 +106,8 @@ static size_t room_for(const writing *state, size_t first, size_t end)
     return room;
 }
 
-static char *format_cell(char *at, const printed_column *column, size_t row, bool json)
+static inline char *format_cell(char *at, const printed_column *column, size_t row, bool json)
 {
-    at = copy_over(at, column->lead.bytes, column->lead.size);
     if (column->codes && column->codes[row] >= 0) {
         span text = strings_at(column->levels, (size_t)column->codes[row]);
         return copy_over(at, text.bytes, text.size);
@@ -142,15 +123,17 @@ static bool format_run(const writing *state, buffer *text, size_t first)
 {
     size_t rows = state->table->rows;
     size_t end = rows - first < state->run_rows ? rows : first + state->run_rows;
-    size_t width = state->table->column_count;
     bool json = state->format == FORMAT_JSON;
     text->size = 0;
     char *at = buffer_reserve(text, room_for(state, first, end));
     if (!at)
         return false;
     for (size_t row = first; row < end; row++) {
-        for (size_t i = 0; i < width; i++)
-            at = format_cell(at, &state->columns[i], row, json);
+        const printed_column *column = state->columns;
+        for (; column < state->columns + state->varying; column++)
+            at = format_cell(copy_over(at, column->lead.bytes, column->lead.size), column, row,
+                             json);
+        at = copy_over(at, column->lead.bytes, column->lead.size);
         if (json) {
             *at++ = '}';
             if (row + 1 < rows)
@@ -160,6 +143,51 @@ static bool format_run(const writing *state, buffer *text, size_t first)
     }
     text->size = (size_t)(at - text->bytes);
     return true;
+}
+
+static bool is_constant(const table_column *column, size_t rows)
+{
+    const char *cells = column->codes ? (const char *)column->codes : (const char *)column->numbers;
+    size_t size = column->codes ? sizeof *column->codes : sizeof *column->numbers;
+    return rows && memcmp(cells, cells + size, (rows - 1) * size) == 0;
+}
+
+static const char *separator_before(size_t index, table_format format)
+{
+    if (index == 0)
+        return format == FORMAT_JSON ? "{" : "";
+    return format == FORMAT_TSV ? "\t" : ",";
+}
+
+/* Half the columns of a result say what made it, and are formatted once. */
+static int prepare_column(writing *state, size_t index, cairs_error *error)
+{
+    const table_column *from = &state->table->columns[index];
+    printed_column *column = &state->columns[state->varying];
+    bool json = state->format == FORMAT_JSON;
+    strings_release(&column->escaped);
+    *column = (printed_column){from->numbers, from->codes, &from->levels, .lead = column->lead};
+    buffer *lead = &column->lead;
+    buffer_append_text(lead, separator_before(index, state->format));
+    if (json && !append_json_string(lead, span_of(from->name)))
+        return fail_encoding(index, error);
+    buffer_append_text(lead, json ? ":" : "");
+    TRY(escape_levels(column, index, state->format, error));
+    if (!is_constant(from, state->table->rows))
+        state->varying++;
+    else if (buffer_reserve(lead, column->levels->text.size + NUMBER_SIZE))
+        lead->size = (size_t)(format_cell(lead->bytes + lead->size, column, 0, json) - lead->bytes);
+    return lead->failed ? FAIL_MEMORY(error) : CAIRS_OK;
+}
+
+static int prepare_columns(writing *state, cairs_error *error)
+{
+    for (size_t i = 0; i < state->table->column_count; i++)
+        TRY(prepare_column(state, i, error));
+    state->row_room = sizeof "},\n";
+    for (size_t i = 0; i <= state->varying; i++)
+        state->row_room += state->columns[i].lead.size + NUMBER_SIZE;
+    return buffer_reserve(&state->columns[state->varying].lead, 1) ? CAIRS_OK : FAIL_MEMORY(error);
 }
 
 static int write_waiting(writing *state, cairs_error *error)
@@ -206,7 +234,7 @@ static int write_header(const writing *state, cairs_error *error)
 {
     buffer line = {0};
     for (size_t i = 0; state->format != FORMAT_JSON && i < state->table->column_count; i++) {
-        buffer_append_text(&line, state->columns[i].lead.bytes);
+        buffer_append_text(&line, separator_before(i, state->format));
         append_escaped(&line, span_of(state->table->columns[i].name), state->format);
     }
     buffer_append_text(&line, state->format == FORMAT_JSON ? "[\n" : "\n");
@@ -221,12 +249,9 @@ static int write_table(writing state, const job *work, cairs_error *error)
     size_t width = state.table->column_count;
     size_t most_runs = work->threads * RUNS_PER_WORKER;
     buffer *runs = array_new(2 * most_runs, sizeof *runs);
-    state.columns = array_new(width, sizeof *state.columns);
+    state.columns = array_new(width + 1, sizeof *state.columns);
     state.run_rows = CELLS_PER_RUN / (width + 1) + 1;
-    state.row_room = sizeof "},\n";
-    int status = runs && state.columns ? CAIRS_OK : FAIL_MEMORY(error);
-    for (size_t i = 0; status == CAIRS_OK && i < width; i++)
-        status = prepare_column(&state, i, error);
+    int status = runs && state.columns ? prepare_columns(&state, error) : FAIL_MEMORY(error);
     if (status == CAIRS_OK)
         status = write_header(&state, error);
     if (status == CAIRS_OK) {
@@ -239,7 +264,7 @@ static int write_table(writing state, const job *work, cairs_error *error)
 
     for (size_t i = 0; runs && i < 2 * most_runs; i++)
         buffer_release(&runs[i]);
-    for (size_t i = 0; state.columns && i < width; i++) {
+    for (size_t i = 0; state.columns && i <= width; i++) {
         strings_release(&state.columns[i].escaped);
         buffer_release(&state.columns[i].lead);
     }

@@ -274,7 +274,7 @@ static int read_figures(cairs_model *model, const json_t *risk, cairs_error *err
     engine->youngest = (double)engine->first_age;
     engine->oldest = (double)(engine->first_age + engine->age_count - 1);
     engine->betas[FEMALE] = engine->betas[MALE] = engine->hazard_multiplier = 1;
-    engine->reference_sd = model->genetics ? model_term_sd(model, GROUP_EUR) : 0;
+    engine->reference_sd = model->genetics ? model->group_results[GROUP_EUR].term_sd : 0;
     TRY(read_range(risk, "ages", engine->youngest, engine->oldest, &engine->youngest,
                    &engine->oldest, error));
     if (engine->youngest != floor(engine->youngest) || engine->oldest != floor(engine->oldest))

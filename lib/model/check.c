@@ -138,7 +138,7 @@ static int check_genetics(cairs_table *checks, const cairs_model *model, cairs_e
 static int check_strata(cairs_table *checks, const cairs_model *model, cairs_error *error)
 {
     const combination *form = &model->combined;
-    double spread = form->beta * model_term_sd(model, GROUP_EUR);
+    double spread = form->beta * model->group_results[GROUP_EUR].term_sd;
     double normal = -spread * spread / 2;
     double furthest = 0;
     for (size_t i = 0; i < form->strata; i++)

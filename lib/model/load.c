@@ -24,13 +24,6 @@ void cairs_model_free(cairs_model *model)
     free(model);
 }
 
-double model_term_sd(const cairs_model *model, size_t group)
-{
-    double fractions[ANCESTRY_GROUPS] = {0};
-    fractions[group] = 1;
-    return genetics_from_z(model->genetics, 0, fractions).term_sd;
-}
-
 const char *model_table_name(const cairs_model *model, size_t which)
 {
     const json_t *risk = json_object_get(model->manifest, "risk");
@@ -270,6 +263,11 @@ static int load(cairs_model *model, const model_origin *from, cairs_table *table
         TRY(add_text(model->contents, MANIFEST_FILE, &text, CAIRS_OK, error));
     }
     TRY(load_genetics(model, from, error));
+    for (size_t group = 0; model->genetics && group < ANCESTRY_GROUPS; group++) {
+        double fractions[ANCESTRY_GROUPS] = {0};
+        fractions[group] = 1;
+        model->group_results[group] = genetics_from_z(model->genetics, 0, fractions);
+    }
     for (size_t i = 0; i < RISK_TABLES; i++)
         TRY(fetch_risk_table(&tables[i], model, i, from, error));
     TRY(read_risk(model, tables, error));

@@ -48,9 +48,6 @@ int combination_read(cairs_model *model, const json_t *risk, cairs_error *error)
 int absolute_read(cairs_model *model, const json_t *risk, const cairs_table *rates,
                   const cairs_table *reference, cairs_error *error);
 
-/* The SD of the genetic term among people wholly of one group. */
-double model_term_sd(const cairs_model *model, size_t group);
-
 /* The log hazard ratio for an SD of the score in that group; for the Cox form, at its centre. */
 double model_log_ratio(const cairs_model *model, size_t group);
 

@@ -33,8 +33,9 @@ struct cairs_model {
     combination combined;     /* for the cairs and cox forms */
     absolute_model *absolute; /* for the absolute form */
 
-    genetics *genetics; /* NULL in a model of clinical risk alone */
-    archive *contents;  /* what a packed file holds */
+    genetics *genetics;                            /* NULL in a model of clinical risk alone */
+    genetic_result group_results[ANCESTRY_GROUPS]; /* of a z of 0 in someone wholly of the group */
+    archive *contents;                             /* what a packed file holds */
 };
 
 static inline bool model_has_threshold(const cairs_model *model)

@@ -117,16 +117,10 @@ static bool read_fraction_columns(double fractions[ANCESTRY_GROUPS], const risk_
     return true;
 }
 
-static bool read_ancestry(double fractions[ANCESTRY_GROUPS], const risk_plan *plan, size_t row,
-                          problems *list)
+/* From `text`, the cell of the column ancestry, or if that is empty from the five columns. */
+static bool read_fractions(double fractions[ANCESTRY_GROUPS], span text, const risk_plan *plan,
+                           size_t row, problems *list)
 {
-    char scratch[NUMBER_SIZE];
-    span text = input_text(&plan->inputs[IN_ANCESTRY], plan->patients, row, scratch);
-    int group = text.size ? group_parse(text) : -1;
-    if (group >= 0) {
-        fractions[group] = 1;
-        return true;
-    }
     if (text.size && !parse_fractions(fractions, text)) {
         problems_add(list, IN_ANCESTRY, CAUSE_UNREADABLE);
         return false;
@@ -149,11 +143,22 @@ static bool read_ancestry(double fractions[ANCESTRY_GROUPS], const risk_plan *pl
 static bool from_given_z(genetic_result *out, const risk_plan *plan, size_t row, problems *list)
 {
     double z;
-    double fractions[ANCESTRY_GROUPS] = {0};
     cause why = input_read(&plan->inputs[IN_PRS_Z], plan->patients, row, &z);
-    if (why)
+    if (why) {
         problems_add(list, IN_PRS_Z, why);
-    if (why || !read_ancestry(fractions, plan, row, list))
+        return false;
+    }
+    char scratch[NUMBER_SIZE];
+    span text = input_text(&plan->inputs[IN_ANCESTRY], plan->patients, row, scratch);
+    int group = text.size ? group_parse(text) : -1;
+    if (group >= 0) {
+        *out = plan->model->group_results[group];
+        out->z = z;
+        out->term = z * out->term_sd;
+        return true;
+    }
+    double fractions[ANCESTRY_GROUPS];
+    if (!read_fractions(fractions, text, plan, row, list))
         return false;
     *out = genetics_from_z(plan->model->genetics, z, fractions);
     return true;
