@@ -142,7 +142,9 @@ static int accept_record(reading *state, block *into, size_t line, cairs_error *
     if (fields != width || initial < '0' || initial == state->cutter.separator) {
         size_t used = fields_used(text, edges, fields);
         bool fits = fields >= width && used <= width;
-        if (used == 0 || (initial == '#' && (!fits || (used == 1 && width > 1))))
+        /* An identifier may start with '#' too, and its row must not go without a word. */
+        bool is_remark = used == 1 ? width > 1 : !fits && !is_digit(text[(uint32_t)(edges[0] + 2)]);
+        if (used == 0 || (initial == '#' && is_remark))
             return CAIRS_OK;
         if (!fits)
             return fail_ragged(state, fields < width ? fields : used, line, error);

@@ -81,6 +81,7 @@ static const struct {
      "line 3: the header has 3 columns and this row has 2; "
      "it ends before column 'c'"},
     {WITH_SIZE("a,b\n1,2\n1,2,5\n1,2\n"), "line 3: the header has 2 columns and this row has 3"},
+    {WITH_SIZE("a,b\n1,2\n#1,2,5\n1,2\n"), "line 3: the header has 2 columns"},
     {WITH_SIZE("a,b\n1,2\n1,\"2\n3,4\n"), "line 3: a quote opens a cell"},
     {WITH_SIZE("a,b\n1,2\na,b\n3,4\n"), "line 3: the header comes again"},
     {WITH_SIZE("Age,b,age\n1,2,3\n"), "line 1: columns 1 and 3 are both named 'age'"},
