@@ -70,6 +70,13 @@ static inline span span_skip(span text, size_t count)
     return (span){text.bytes ? text.bytes + count : NULL, text.size - count};
 }
 
+/* In any case, as for a file's name. */
+static inline bool span_has_ending(span text, const char *ending)
+{
+    size_t size = strlen(ending);
+    return text.size >= size && span_is_caseless(span_skip(text, text.size - size), ending);
+}
+
 static inline span span_trim(span text)
 {
     while (text.size && is_blank(text.bytes[text.size - 1]))

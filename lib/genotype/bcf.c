@@ -178,10 +178,12 @@ static bool read_filters(const vcf_reader *file, span *site, variant *out, vcf_r
         return false;
     if (filters.count == 0 || integer_at(filters, 0) == INTEGER_MISSING)
         return true;
-    uint8_t meaning = meaning_of(&file->keys, (uint32_t)integer_at(filters, 0));
-    record->is_rejected_candidate = filters.count == 1 && meaning == KEY_REFERENCE_CALL;
-    if (filters.count > 1 || (meaning != KEY_PASS && meaning != KEY_REFERENCE_CALL))
-        out->flags |= VARIANT_FILTERED;
+    for (size_t i = 0; i < filters.count; i++) {
+        uint8_t meaning = meaning_of(&file->keys, (uint32_t)integer_at(filters, i));
+        record->is_rejected_candidate = filters.count == 1 && meaning == KEY_REFERENCE_CALL;
+        if (meaning != KEY_PASS && meaning != KEY_REFERENCE_CALL)
+            out->flags |= VARIANT_FILTERED;
+    }
     return true;
 }
 

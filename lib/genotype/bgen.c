@@ -47,7 +47,8 @@ heading_state bgen_parse_heading(const bgen_reader *self, span bytes, bgen_headi
     uint64_t at = 0;
     bool valid = !is_old || take_number(bytes, &at, 4) == people;
     take_text(bytes, &at, 2);
-    entry item = {.quality = NAN, .rsid = rsid_parse(take_text(bytes, &at, 2))};
+    entry item = {
+        .quality = NAN, .flags = VARIANT_ANY_ORDER, .rsid = rsid_parse(take_text(bytes, &at, 2))};
     item.chromosome = chromosome_parse(take_text(bytes, &at, 2));
     item.position = take_number(bytes, &at, 4);
     item.allele_count = is_old ? 2 : take_number(bytes, &at, 2);

@@ -124,7 +124,7 @@ typedef struct catalog_format {
 } catalog_format;
 
 /* Visits every locus, on the request's threads. `input` holds the bytes that entries point to. */
-int catalog_visit(const catalog *kept, const reader *self, const source *input,
+int catalog_visit(const catalog *kept, reader *self, const source *input,
                   const catalog_format *format, const scan *request, cairs_error *error);
 
 /* Reads a range, and with it the calls of wanted records that closely follow. The bytes, and

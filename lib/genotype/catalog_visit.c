@@ -27,6 +27,7 @@ typedef struct visitor {
     pick *picks;
     span *alleles;
     size_t records_capacity, picks_capacity, alleles_capacity;
+    scan_facts facts;
     char apart_from_the_next[CACHE_LINE];
 } visitor;
 
@@ -99,10 +100,24 @@ int fetch_bytes(fetcher *input, uint64_t offset, size_t size, const uint8_t **by
     return CAIRS_OK;
 }
 
+/* A variant-only VCF is no less so for having been converted. */
+static void sample_calls(scan_facts *facts, const calls *copies, uint32_t allele, size_t people)
+{
+    uint32_t alternates = 0;
+    for (size_t person = 0; person < people; person++) {
+        uint32_t dosage = calls_dosage(copies, person);
+        if (dosage == DOSAGE_MISSING)
+            return;
+        alternates += ((allele ? dosage : TWO_COPIES - dosage) + DOSAGE_ONE / 2) / DOSAGE_ONE;
+    }
+    facts->rare_records += alternates < 2;
+    facts->reference_records += alternates == 0;
+}
+
 static int decode_record(void *decoder, const variant *record, uint32_t allele, calls *out,
                          cairs_error *error)
 {
-    const visitor *worker = decoder;
+    visitor *worker = decoder;
     const pick *picked = record->record;
     uint32_t in_file = allele;
     if (record->flags & VARIANT_CLOSED) {
@@ -113,7 +128,11 @@ static int decode_record(void *decoder, const variant *record, uint32_t allele, 
     }
     out->codes = NULL;
     out->has_two_copies = false;
-    return worker->format->decode(picked, in_file, out, error);
+    TRY(worker->format->decode(picked, in_file, out, error));
+    if (picked->self->people.count <= FEW_PEOPLE && picked->item->allele_count == 2 &&
+        !(record->flags & VARIANT_ANY_ORDER))
+        sample_calls(&worker->facts, out, in_file, picked->self->people.count);
+    return CAIRS_OK;
 }
 
 /* `alleles` has room for twice the entry's: as they are in the file, then the known ones. */
@@ -207,7 +226,7 @@ static size_t choose_task_size(size_t entries, size_t people, size_t threads)
     return size == 0 ? 1 : size < MOST_ENTRIES_PER_TASK ? size : MOST_ENTRIES_PER_TASK;
 }
 
-int catalog_visit(const catalog *kept, const reader *self, const source *input,
+int catalog_visit(const catalog *kept, reader *self, const source *input,
                   const catalog_format *format, const scan *request, cairs_error *error)
 {
     size_t threads = request->work->threads;
@@ -223,6 +242,7 @@ int catalog_visit(const catalog *kept, const reader *self, const source *input,
     int status = job_run(request->work, stage, tasks, visit_task, &shared, error);
     for (size_t i = 0; i < threads; i++) {
         visitor *worker = &shared.visitors[i];
+        scan_facts_add(&self->facts, &worker->facts);
         if (worker->scratch && format->release_scratch)
             format->release_scratch(worker->scratch);
         free(worker->scratch);

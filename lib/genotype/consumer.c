@@ -233,14 +233,16 @@ static int read_zip(probes *list, feed *contents, cairs_error *error)
     return status;
 }
 
+/* By the file, without its endings: jane.doe and jane.roe are two people. */
 static int name_person(reader *common, cairs_error *error)
 {
+    static const char *const ENDINGS[] = {".zip", ".gz", ".zst", ".txt", ".csv", ".tsv"};
     const char *slash = strrchr(common->name, '/');
-    span file = span_of(slash ? slash + 1 : common->name);
-    span rest = file;
-    span stem = span_cut(&rest, '.');
-    return names_add(&common->people, stem.size ? stem : file) == NOT_FOUND ? FAIL_MEMORY(error)
-                                                                            : CAIRS_OK;
+    span name = span_of(slash ? slash + 1 : common->name);
+    for (size_t i = 0; i < COUNT_OF(ENDINGS); i++)
+        if (span_has_ending(name, ENDINGS[i]) && name.size > strlen(ENDINGS[i]))
+            name.size -= strlen(ENDINGS[i]);
+    return names_add(&common->people, name) == NOT_FOUND ? FAIL_MEMORY(error) : CAIRS_OK;
 }
 
 static int load(consumer_reader *self, feed *contents, cairs_error *error)

@@ -121,12 +121,6 @@ int genotypes_open_source(source **out, const cairs_genotypes *genotypes, size_t
     return source_open_memory(out, name, given->bytes, given->size, error);
 }
 
-static bool has_ending(span name, const char *ending)
-{
-    size_t size = strlen(ending);
-    return name.size >= size && span_is_caseless(span_skip(name, name.size - size), ending);
-}
-
 /* Says what a file is, if it is one that people give by mistake. Lists and indexes have no
  * signature of their own, so they go by their names. */
 static const char *describe_mistake(const source *input)
@@ -150,9 +144,9 @@ static const char *describe_mistake(const source *input)
     if (input->head.size == 0)
         return "an empty file";
     span name = span_of(input->name);
-    name.size -= has_ending(name, ".gz") ? 3 : has_ending(name, ".zst") ? 4 : 0;
+    name.size -= span_has_ending(name, ".gz") ? 3 : span_has_ending(name, ".zst") ? 4 : 0;
     for (size_t i = 0; i < COUNT_OF(BY_ENDING); i++)
-        if (has_ending(name, BY_ENDING[i].sign))
+        if (span_has_ending(name, BY_ENDING[i].sign))
             return BY_ENDING[i].description;
     for (size_t i = 0; i < COUNT_OF(BY_START); i++)
         if (span_starts_with(input->head, BY_START[i].sign))

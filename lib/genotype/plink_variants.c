@@ -43,30 +43,6 @@ typedef struct variant_list {
 
 /* ---- The header ---- */
 
-static span contig_field(span line, const char *key)
-{
-    for (span_cut(&line, '<'); line.size;) {
-        span value = span_cut(&line, ',');
-        if (span_is(span_cut(&value, '='), key))
-            return span_cut(&value, '>');
-    }
-    return span_of("");
-}
-
-static int read_contig(layout *shape, span line, cairs_error *error)
-{
-    uint64_t length;
-    if (!number_parse_unsigned(contig_field(line, "length"), &length))
-        return CAIRS_OK;
-    genome_build build = build_from_length(chromosome_parse(contig_field(line, "ID")), length);
-    if (build != BUILD_UNKNOWN && shape->build != BUILD_UNKNOWN && build != shape->build)
-        return FAIL(error, CAIRS_ERROR_DATA, "the contig lengths are those of both %s and %s",
-                    build_name(shape->build), build_name(build));
-    if (build != BUILD_UNKNOWN)
-        shape->build = build;
-    return CAIRS_OK;
-}
-
 static int read_column_names(layout *shape, span line, cairs_error *error)
 {
     static const char *const NAMES[COLUMN_KINDS] = {"",    "#CHROM", "POS",    "ID",
@@ -103,7 +79,7 @@ static int read_header_line(layout *shape, span line, cairs_error *error)
 {
     shape->has_provisional |= span_starts_with(line, "##INFO=<ID=PR,");
     if (span_starts_with(line, "##contig="))
-        return read_contig(shape, line, error);
+        return vcf_note_contig(&shape->build, span_skip(line, strlen("##contig=")), error);
     if (span_starts_with(line, "#CHROM") && (line.size == 6 || is_blank(line.bytes[6])))
         return read_column_names(shape, line, error);
     return CAIRS_OK;
@@ -173,10 +149,8 @@ static void read_info(entry *item, span info)
         span key = span_cut(&value, '=');
         if (span_is(key, "PR"))
             item->flags &= (uint8_t)~VARIANT_HAS_REFERENCE;
-        double number;
-        while (value.size && vcf_key_meaning(key) == KEY_QUALITY)
-            if (number_parse(span_cut(&value, ','), &number) && fabs(number) < 1e6)
-                item->quality = vcf_lower_quality(item->quality, (float)number);
+        if (vcf_key_meaning(key) == KEY_QUALITY)
+            item->quality = vcf_lower_quality_text(item->quality, value);
     }
 }
 

@@ -26,7 +26,9 @@ enum {
     /* alleles[0] is known to be the genome's reference allele. */
     VARIANT_HAS_REFERENCE = 8,
     /* The alleles are only those that one person shows, so they can never justify a strand flip. */
-    VARIANT_OBSERVED = 16
+    VARIANT_OBSERVED = 16,
+    /* The first allele is no more likely to be the reference than the last. */
+    VARIANT_ANY_ORDER = 32
 };
 
 typedef struct variant {
@@ -44,7 +46,8 @@ typedef struct variant {
 } variant;
 
 /* A dosage is copies x DOSAGE_ONE, rounded to nearest, so a hard call is exact in either form. */
-enum { DOSAGE_BITS = 16, DOSAGE_ONE = 1 << DOSAGE_BITS, CALL_MISSING = 3 };
+enum { DOSAGE_BITS = 16, DOSAGE_ONE = 1 << DOSAGE_BITS, TWO_COPIES = 2 * DOSAGE_ONE };
+enum { CALL_MISSING = 3 };
 #define DOSAGE_MISSING UINT32_MAX
 
 /* Everyone's copies of one allele, from 0 to 2. A haploid call counts twice, and ploidy Z counts
@@ -63,6 +66,14 @@ typedef struct calls {
     uint8_t meaning[4];  /* of each code: 0, 1 or 2 copies, or CALL_MISSING */
     bool has_two_copies; /* it had genotype probabilities, and wrote P(2 copies) x DOSAGE_ONE */
 } calls;
+
+static inline uint32_t calls_dosage(const calls *decoded, size_t person)
+{
+    if (!decoded->codes)
+        return decoded->dosages[person];
+    uint8_t copies = decoded->meaning[decoded->codes[person / 4] >> 2 * (person % 4) & 3];
+    return copies == CALL_MISSING ? DOSAGE_MISSING : (uint32_t)copies << DOSAGE_BITS;
+}
 
 /* The consecutive records that share a chromosome and position, such as a split multiallelic site.
  * They are never divided between visits, and all are given if any is wanted. A format that lists
@@ -95,12 +106,14 @@ typedef struct scan_facts {
     uint64_t records;
     uint32_t chromosomes; /* a bit for each that has a record */
     uint64_t blocks;      /* gVCF reference blocks */
-    /* For telling a variant-only file; kept by VCF and BCF for up to FEW_PEOPLE, on a sample of the
-     * records if that is quicker: those with GT, and those of them in which everyone is 0/0. */
-    uint64_t genotyped_records, reference_records;
+    /* For telling a variant-only file; kept for up to FEW_PEOPLE, on a sample of the records: those
+     * with one ALT allele among everyone's calls at most, and those of them with none. */
+    uint64_t rare_records, reference_records;
     /* Among the decoded calls of VCF and BCF. */
     uint64_t from_dosages, from_probabilities, from_hard_calls, half_calls, low_quality_calls;
 } scan_facts;
+
+void scan_facts_add(scan_facts *total, const scan_facts *more);
 
 enum { FEW_PEOPLE = 10 };
 

@@ -32,6 +32,20 @@ void reader_close(reader *self)
     source_close(input);
 }
 
+void scan_facts_add(scan_facts *total, const scan_facts *more)
+{
+    total->records += more->records;
+    total->chromosomes |= more->chromosomes;
+    total->blocks += more->blocks;
+    total->rare_records += more->rare_records;
+    total->reference_records += more->reference_records;
+    total->from_dosages += more->from_dosages;
+    total->from_probabilities += more->from_probabilities;
+    total->from_hard_calls += more->from_hard_calls;
+    total->half_calls += more->half_calls;
+    total->low_quality_calls += more->low_quality_calls;
+}
+
 static bool holds_nul(span text)
 {
     return text.size && memchr(text.bytes, 0, text.size);

@@ -54,6 +54,7 @@ typedef struct vcf_record {
     uint64_t unit; /* its place in the share */
     size_t first_allele;
     bool is_rejected_candidate; /* FILTER is RefCall */
+    bool is_gvcf_block;         /* and not just an indel whose ALT nobody has */
     span format;                /* the FORMAT column, or nothing in BCF */
     span samples;
     uint32_t field_count; /* BCF only */
@@ -145,6 +146,7 @@ uint32_t vcf_first_rsid(span identifiers);
 
 /* Folds one value of an imputation quality into the lowest so far, which starts as NaN. */
 double vcf_lower_quality(double lowest, float value);
+double vcf_lower_quality_text(double lowest, span values);
 
 /* The allele to count, for kernels that take at most `most` alleles. */
 counted_allele vcf_counted_allele(const call_task *task, uint32_t most);

@@ -32,10 +32,20 @@ float call_field_floor(const call_rules *rules, vcf_field field)
     return has_field(FIELDS_DEPTH, field) ? 1 : rules->least_quality;
 }
 
-bool filter_passes(span filter)
+bool filter_is_harmless(span name)
 {
-    return span_is(filter, "PASS") || span_is(filter, ".") || span_is(filter, "RefCall") ||
-           filter.size == 0;
+    return span_is(name, "PASS") || span_is(name, ".") || span_is(name, "RefCall") ||
+           span_is(name, "GENOTYPED") || span_is(name, "GENOTYPED_ONLY");
+}
+
+bool filter_passes(span filters)
+{
+    if (span_is(filters, "PASS") || span_is(filters, "."))
+        return true;
+    while (filters.size)
+        if (!filter_is_harmless(span_cut(&filters, ';')))
+            return false;
+    return true;
 }
 
 /* The length of a list without the missing values that pad it, or 0 if it cannot be used. */

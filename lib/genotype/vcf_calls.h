@@ -39,8 +39,6 @@ static inline bool has_field(unsigned fields, vcf_field field)
 /* What rounding to two or three decimals can add to a sum of a few values. */
 #define CALL_ROUNDING 0.021f
 
-enum { TWO_COPIES = 2 * DOSAGE_ONE };
-
 /* A longer list of numbers is passed over. This is a GP for 31 alleles. */
 enum { MOST_CALL_VALUES = 512 };
 
@@ -73,8 +71,11 @@ unsigned call_fields_needed(const call_rules *rules, const variant *record, unsi
 /* A hard call with a lower value of this field is missing. */
 float call_field_floor(const call_rules *rules, vcf_field field);
 
+/* RefCall is DeepVariant's reference call, and Minimac3 marks the sites of the array GENOTYPED. */
+bool filter_is_harmless(span name);
+
 /* Whether a FILTER or FT value lets a call stand. */
-bool filter_passes(span filter);
+bool filter_passes(span filters);
 
 int call_decide(const call_task *task, const call_values *call, size_t person, cairs_error *error);
 

@@ -16,7 +16,7 @@ uint8_t vcf_key_meaning(span key)
         return KEY_QUALITY;
     if (span_is(key, "RefCall"))
         return KEY_REFERENCE_CALL;
-    return span_is(key, "PASS") ? KEY_PASS : KEY_OTHER;
+    return filter_is_harmless(key) ? KEY_PASS : KEY_OTHER;
 }
 
 /* The value of a key in "<ID=x,Description="a, b">", or nothing. */

@@ -1,4 +1,5 @@
 /* Walks the records of a VCF or BCF file, and hands the wanted loci to the visitor. */
+#include "base/number.h"
 #include "genotype/tabix.h"
 #include "genotype/vcf.h"
 #include "io/shares.h"
@@ -43,6 +44,15 @@ double vcf_lower_quality(double lowest, float value)
     return isfinite(value) ? fmin(lowest, round((double)value * 1e6) / 1e6) : lowest;
 }
 
+double vcf_lower_quality_text(double lowest, span values)
+{
+    double number;
+    while (values.size)
+        if (number_parse(span_cut(&values, ','), &number) && fabs(number) < 1e6)
+            lowest = vcf_lower_quality(lowest, (float)number);
+    return lowest;
+}
+
 static bool is_unspecified(span allele)
 {
     return allele.bytes[0] == '<' && (span_is(allele, "<NON_REF>") || span_is(allele, "<*>"));
@@ -67,9 +77,9 @@ static int longest_length(vcf_worker *worker, const vcf_record *record, uint32_t
 }
 
 /* Works out how far a record with no real ALT reaches. `end` is INFO's, or 0. */
-static int measure_block(vcf_worker *worker, variant *out, uint32_t end, cairs_error *error)
+static int measure_block(vcf_worker *worker, variant *out, vcf_record *record, uint32_t end,
+                         cairs_error *error)
 {
-    const vcf_record *record = out->record;
     uint32_t length = 0;
     if (worker->file->has_block_lengths)
         TRY(longest_length(worker, record, &length, error));
@@ -79,7 +89,8 @@ static int measure_block(vcf_worker *worker, variant *out, uint32_t end, cairs_e
         return FAIL(error, CAIRS_ERROR_FORMAT, "the reference block's END is before its POS");
     if (end)
         out->last = end;
-    if (end || out->allele_count > 1 || out->last > out->position) {
+    record->is_gvcf_block = end || out->allele_count > 1;
+    if (record->is_gvcf_block || out->last > out->position) {
         out->flags |= VARIANT_BLOCK;
         worker->alleles[record->first_allele].size = 1;
     }
@@ -112,7 +123,7 @@ static int parse_record(vcf_worker *worker, const vcf_outline *outline, variant 
     out->last = out->position + (uint32_t)alleles[0].size - 1;
     if (unspecified || count == 1)
         out->flags |= VARIANT_CLOSED;
-    return unspecified == count - 1 ? measure_block(worker, out, end, error) : CAIRS_OK;
+    return unspecified == count - 1 ? measure_block(worker, out, record, end, error) : CAIRS_OK;
 }
 
 /* Fills the worker's variants from the records that start at unit `first` of the share. */
@@ -145,19 +156,20 @@ static int sample_record(vcf_worker *worker, cairs_error *error)
     const vcf_record *record = worker->records;
     const call_values *call = &worker->call;
     TRY(file->encoding->lay_out(worker, record, error));
-    if (!has_field(worker->layout.fields, FIELD_GT))
+    if (!has_field(worker->layout.fields, FIELD_GT) || record->is_rejected_candidate ||
+        worker->variants->flags & VARIANT_FILTERED)
         return CAIRS_OK;
-    bool reference =
-        !record->is_rejected_candidate && !(worker->variants->flags & VARIANT_FILTERED);
-    for (size_t person = 0; reference && person < file->common.people.count; person++) {
+    size_t alternates = 0;
+    for (size_t person = 0; alternates < 2 && person < file->common.people.count; person++) {
         TRY(file->encoding->read_call(worker, record, person, 1u << FIELD_GT, error));
         size_t ploidy = call->present ? call->counts[FIELD_GT] : 0;
-        reference = ploidy > 0 && ploidy <= MOST_CALL_VALUES;
-        for (size_t i = 0; reference && i < ploidy; i++)
-            reference = call->values[FIELD_GT][i] == 0;
+        if (ploidy == 0 || ploidy > MOST_CALL_VALUES)
+            return CAIRS_OK;
+        for (size_t i = 0; i < ploidy; i++)
+            alternates += isnan(call->values[FIELD_GT][i]) ? 2 : call->values[FIELD_GT][i] != 0;
     }
-    worker->facts.genotyped_records++;
-    worker->facts.reference_records += reference;
+    worker->facts.rare_records += alternates < 2;
+    worker->facts.reference_records += alternates == 0;
     return CAIRS_OK;
 }
 
@@ -168,7 +180,7 @@ static int look_closer(vcf_worker *worker, vcf_outline *outline, uint64_t unit, 
     TRY(parse_records(worker, outline, 1, unit, error));
     outline->last = worker->variants->last;
     *rsid = worker->variants->rsid;
-    worker->facts.blocks += (worker->variants->flags & VARIANT_BLOCK) != 0;
+    worker->facts.blocks += worker->records->is_gvcf_block;
     int status = sampled ? sample_record(worker, error) : CAIRS_OK;
     if (status != CAIRS_OK)
         worker->faulty_unit = unit + 1;
@@ -329,20 +341,6 @@ static int parse_share(void *context, size_t index, share *part, cairs_error *er
     return status;
 }
 
-static void add_facts(scan_facts *total, const scan_facts *part)
-{
-    total->records += part->records;
-    total->chromosomes |= part->chromosomes;
-    total->blocks += part->blocks;
-    total->genotyped_records += part->genotyped_records;
-    total->reference_records += part->reference_records;
-    total->from_dosages += part->from_dosages;
-    total->from_probabilities += part->from_probabilities;
-    total->from_hard_calls += part->from_hard_calls;
-    total->half_calls += part->half_calls;
-    total->low_quality_calls += part->low_quality_calls;
-}
-
 static int run_workers(vcf_reader *self, const scan *request, cairs_error *error)
 {
     size_t threads = request->work->threads;
@@ -362,7 +360,7 @@ static int run_workers(vcf_reader *self, const scan *request, cairs_error *error
     int status = shares_run(self->contents, &plan, error);
     for (size_t i = 0; i < threads; i++)
         if (state.workers[i]) {
-            add_facts(&self->common.facts, &state.workers[i]->facts);
+            scan_facts_add(&self->common.facts, &state.workers[i]->facts);
             free_worker(state.workers[i]);
         }
     free(state.workers);

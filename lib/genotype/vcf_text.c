@@ -4,8 +4,6 @@
 #include "base/number.h"
 #include "genotype/byte_masks.h"
 
-#include <math.h>
-
 enum { FIXED_COLUMNS = 9, MOST_POSITION = INT32_MAX };
 
 /* Where the line that holds the byte before `end` starts. */
@@ -233,10 +231,8 @@ static int read_entry(span rest, bool needs_end, variant *out, cairs_error *erro
             return FAIL(error, CAIRS_ERROR_FORMAT, "END is not a position");
         out->last = (uint32_t)end;
     }
-    double number;
-    while (meaning == KEY_QUALITY && value.size)
-        if (number_parse(span_cut(&value, ','), &number) && fabs(number) < 1e6)
-            out->quality = vcf_lower_quality(out->quality, (float)number);
+    if (meaning == KEY_QUALITY)
+        out->quality = vcf_lower_quality_text(out->quality, value);
     return CAIRS_OK;
 }
 

@@ -69,8 +69,11 @@ static bool gather_sexes(cohort *everyone, const person_list *stated)
     }
     for (size_t i = 0; i < stated->people.count; i++) {
         size_t person = names_find(&everyone->people, names_at(&stated->people, i));
-        if (person != NOT_FOUND)
-            everyone->sexes[person] = (uint8_t)stated->sexes.bytes[i];
+        uint8_t sex = (uint8_t)stated->sexes.bytes[i];
+        if (person == NOT_FOUND)
+            continue;
+        everyone->sex_changes += everyone->sexes[person] && everyone->sexes[person] != sex;
+        everyone->sexes[person] = sex;
     }
     return true;
 }

@@ -30,6 +30,7 @@ typedef struct cohort {
     names people;
     buffer families;
     uint8_t *sexes;
+    size_t sex_changes; /* people for whom a `sex` table and a file disagree */
     circle *circles;
     size_t circle_count, circle_capacity;
     uint32_t *members; /* circle by circle */

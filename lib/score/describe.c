@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 
+#include <math.h>
+
 static const struct {
     const char *name, *words;
 } FATE_TEXTS[FATES] = {
@@ -10,7 +12,8 @@ static const struct {
                               "homozygous for a reference allele that is not known (see --fasta)"},
     [OUTCOME_MISMATCH] = {"allele_mismatch", "with other alleles"},
     [OUTCOME_OTHER_STRAND] = {"other_strand", "that fit only the other strand, too weakly to flip"},
-    [OUTCOME_UNRESOLVED] = {"unresolved", "that fit in more than one way"},
+    [OUTCOME_UNRESOLVED] = {"unresolved",
+                            "that fit in more than one way or lie inside a longer variant"},
     [OUTCOME_FILTERED] = {"filtered", "that failed FILTER"},
     [OUTCOME_LOW_QUALITY] = {"low_imputation_quality", "below the imputation quality floor"},
     [OUTCOME_MATCHED] = {"matched", "matched"},
@@ -26,6 +29,13 @@ static const struct {
         EXCLUDED_COMPOSITE] = {"composite", "for haplotypes, interactions or conditions"},
     [FATE_EXCLUDED + EXCLUDED_DUPLICATE] = {"duplicate", "that repeat one another"},
     [FATE_EXCLUDED + EXCLUDED_NOT_LIFTED] = {"not_lifted", "that could not be lifted"}};
+
+static const char *const FLAW_TEXTS[] = {
+    [FLAW_MISPLACED] =
+        "hardly any site meets a variant, so the score seems to be in another genome "
+        "build; check and state its build, as in #genome_build=GRCh38",
+    [FLAW_UNPLACED] = "these genotypes have rsIDs only where they differ from the reference, so "
+                      "the score needs positions, as the PGS Catalog's _hmPOS_ files have"};
 
 const char *fate_name(unsigned fate)
 {
@@ -89,12 +99,11 @@ static void guess_cause(buffer *text, const verdict *reached, const score_verdic
     double found_where_given = (1 - lost) / (1 - lost_with_chromosomes);
     size_t not_there = score->rows[OUTCOME_ABSENT] + score->rows[OUTCOME_MISMATCH];
     uint64_t records = reached->evidence->facts.records;
-    bool build_is_certain = reached->evidence->build && reached->set->builds[reached->list];
     if (lost_with_chromosomes > 0.01)
         blame_chromosomes(text, reached);
     if (lost_with_chromosomes > 0.999 || not_there * 2 < count_rows(score, false))
         return;
-    if (found_where_given < 0.05 && !build_is_certain)
+    if (found_where_given < 0.05 && !verdict_build_is_certain(reached))
         buffer_append_text(text, "hardly any position matches, so the genome build may be wrong; ");
     else if (found_where_given < 0.75 && records > 10000 && records < 3000000 &&
              __builtin_popcount(reached->evidence->facts.chromosomes) >= 22)
@@ -117,6 +126,10 @@ void describe_losses(buffer *text, const verdict *reached, size_t score_index)
 {
     const score_verdict *score = &reached->scores[score_index];
     size_t lost = count_rows(score, false);
+    if (score->flawed) {
+        buffer_append_text(text, FLAW_TEXTS[score->flawed]);
+        return;
+    }
     guess_cause(text, reached, score);
     buffer_printf(text, "%zu of %zu rows not used (", lost, lost + count_rows(score, true));
     list_fates(text, score, false);
@@ -144,10 +157,13 @@ static void describe_score(buffer *notes, const verdict *reached, size_t index)
     if (score->quality_weight > 0)
         buffer_printf(notes, ", mean imputation quality %s",
                       NUMBER_TEXT(score->quality_total / score->quality_weight, 3));
-    if (count_rows(score, false)) {
+    if (count_rows(score, false) || score->flawed) {
         buffer_append_text(notes, "; ");
         describe_losses(notes, reached, index);
     }
+    if (score->lost && !score->flawed)
+        buffer_printf(notes, "; what they would add has an SD of %s of the score's",
+                      NUMBER_TEXT(sqrt((double)score->lost / ALL_VARIANCE), 2));
     buffer_append_text(notes, "\n");
     if (score->ambiguous)
         buffer_printf(notes,
@@ -184,6 +200,14 @@ void describe_pass(buffer *notes, const verdict *reached)
         buffer_printf(
             notes, "taken as missing: %llu half calls, %llu filtered or low-quality calls\n",
             (unsigned long long)facts->half_calls, (unsigned long long)facts->low_quality_calls);
+    size_t conflicts = 0;
+    for (size_t i = 0; i < reached->tally_count; i++)
+        conflicts += reached->tallies[i]->sex_conflicts;
+    if (conflicts)
+        buffer_printf(notes,
+                      "warning: males have %zu heterozygous calls on X outside the pseudoautosomal "
+                      "regions, each counted as half a copy; check the sexes\n",
+                      conflicts);
     if (reached->asked->absent_is_reference)
         buffer_append_text(notes,
                            "sites with no record were taken as homozygous reference, as asked\n");

@@ -22,7 +22,7 @@ struct file_set {
     genome_build build; /* as stated, or as the FASTA file has it */
     file *files;
     size_t count;
-    size_t left_out;
+    names listed[2]; /* those whom `keep` and `remove` were found to name */
 };
 
 static int open_reader(file_set *files, size_t index, source *input, cairs_error *error)
@@ -51,16 +51,20 @@ static bool copy_people(part *chosen, const reader *opened)
            (!opened->sexes || (chosen->sexes = array_copy(opened->sexes, opened->people.count, 1)));
 }
 
-static bool choose_people(part *chosen, const reader *opened, const rules *asked)
+static bool choose_people(file_set *files, part *chosen, const reader *opened)
 {
+    const rules *asked = files->asked;
     span families = {opened->families.size ? opened->families.bytes : "", opened->families.size};
     buffer scratch = {0};
     bool fine = !opened->sexes || (chosen->sexes = array_new(opened->people.count, 1));
     for (size_t person = 0; fine && person < opened->people.count; person++) {
         span identifier = names_at(&opened->people, person);
         span family = span_cut(&families, '\0');
-        if ((asked->keep.given && !person_is_listed(&asked->keep, &scratch, family, identifier)) ||
-            (asked->remove.given && person_is_listed(&asked->remove, &scratch, family, identifier)))
+        bool kept = person_is_listed(&asked->keep, &scratch, family, identifier);
+        bool removed = person_is_listed(&asked->remove, &scratch, family, identifier);
+        fine = (!kept || names_add(&files->listed[0], identifier) != NOT_FOUND) &&
+               (!removed || names_add(&files->listed[1], identifier) != NOT_FOUND);
+        if (!fine || removed || (asked->keep.given && !kept))
             continue;
         if (opened->sexes)
             chosen->sexes[chosen->people.count] = opened->sexes[person];
@@ -81,13 +85,11 @@ static int assign_part(file_set *files, file *one, cairs_error *error)
         return FAIL(error, CAIRS_ERROR_DATA, "%s holds no samples", one->opened->name);
     part *chosen = array_new(1, sizeof *chosen);
     if (!chosen ||
-        !(asked->keep.given || asked->remove.given ? choose_people(chosen, one->opened, asked)
+        !(asked->keep.given || asked->remove.given ? choose_people(files, chosen, one->opened)
                                                    : copy_people(chosen, one->opened))) {
         part_free(chosen);
         return FAIL_MEMORY(error);
     }
-    size_t left_out = one->opened->people.count - chosen->people.count;
-    files->left_out = left_out > files->left_out ? left_out : files->left_out;
     size_t index = 0;
     while (index < everyone->part_count &&
            !names_equal(&everyone->parts[index]->people, &chosen->people))
@@ -134,13 +136,20 @@ void files_close(file_set *files)
         return;
     for (size_t i = 0; i < files->count; i++)
         reader_close(files->files[i].opened);
+    names_release(&files->listed[0]);
+    names_release(&files->listed[1]);
     free(files->files);
     free(files);
 }
 
-size_t files_left_out(const file_set *files)
+void files_describe_lists(buffer *notes, const file_set *files)
 {
-    return files->left_out;
+    const person_list *lists[] = {&files->asked->keep, &files->asked->remove};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (lists[i]->given)
+            buffer_printf(notes, "%s%s lists %zu people, and names %zu in the genotypes\n",
+                          files->listed[i].count < lists[i]->entries ? "warning: " : "",
+                          i ? "remove" : "keep", lists[i]->entries, files->listed[i].count);
 }
 
 static int read_file(pass *reading, reader *opened, const names *people, cairs_error *error)
@@ -162,12 +171,25 @@ static int read_file(pass *reading, reader *opened, const names *people, cairs_e
     return status;
 }
 
+static bool copy_sexes(tally *counted, const cohort *everyone)
+{
+    if (!(counted->sexes = array_new(counted->people->count, 1)))
+        return false;
+    for (size_t i = 0; i < counted->people->count; i++)
+        counted->sexes[i] =
+            everyone->sexes[names_find(&everyone->people, names_at(counted->people, i))];
+    return true;
+}
+
 int files_read_part(file_set *files, size_t part_index, bool fills_with_mean, cairs_error *error)
 {
     part *wanted_part = files->everyone->parts[part_index];
     TRY(tally_new(&wanted_part->counted, files->set, &wanted_part->people, error));
     wanted_part->counted->references = files->everyone->references;
     wanted_part->counted->build = files->build;
+    if (files->asked->male_x_once && files->everyone->sexes &&
+        !copy_sexes(wanted_part->counted, files->everyone))
+        return FAIL_MEMORY(error);
     pass *reading;
     int status = pass_begin(&reading, wanted_part->counted, files->asked, fills_with_mean, error);
     for (size_t i = 0; status == CAIRS_OK && i < files->count; i++) {

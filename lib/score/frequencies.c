@@ -11,13 +11,23 @@
 enum { CHROMOSOME, POSITION, IDENTIFIER, FIRST, OTHERS, FREQUENCIES, COLUMNS };
 enum { MOST_ROWS_AT_A_PLACE = 16, MOST_ALLELES_IN_A_ROW = 16 };
 
-static const char *const NAMES[COLUMNS][6] = {
+static const char *const PLACE_NAMES[FIRST][4] = {
     [CHROMOSOME] = {"chromosome", "CHROM", "chr", "chr_name"},
     [POSITION] = {"position", "POS", "chr_position", "bp"},
-    [IDENTIFIER] = {"rsid", "ID", "SNP"},
-    [FIRST] = {"ref", "other_allele", "A2"},
-    [OTHERS] = {"alt", "effect_allele", "A1", "ALT1"},
-    [FREQUENCIES] = {"frequency", "ALT_FREQS", "ALT1_FREQ", "AF", "allelefrequency_effect", "MAF"}};
+    [IDENTIFIER] = {"rsid", "ID", "SNP"}};
+
+/* The columns FIRST, OTHERS and FREQUENCIES go together, since a frequency's name says whose it is.
+ * PLINK 1's MAF is that of A1; beside REF and ALT it could be either's. */
+static const char *const LAYOUTS[][3] = {
+    {"ref", "alt", "frequency"},
+    {"ref", "alt", "ALT_FREQS"},
+    {"ref", "ALT1", "ALT1_FREQ"},
+    {"ref", "alt", "AF"},
+    {"other_allele", "effect_allele", "allelefrequency_effect"},
+    {"other_allele", "effect_allele", "effect_allele_frequency"},
+    {"other_allele", "effect_allele", "frequency"},
+    {"A2", "A1", "frequency"},
+    {"A2", "A1", "MAF"}};
 
 typedef struct lookup {
     const cairs_table *table;
@@ -38,20 +48,26 @@ static span cell(const lookup *known, size_t column, size_t row, char *scratch)
 
 static int find_columns(lookup *known, cairs_error *error)
 {
-    for (size_t i = 0; i < COLUMNS; i++) {
-        known->columns[i] = NOT_FOUND;
-        for (size_t j = 0; j < COUNT_OF(NAMES[i]) && NAMES[i][j] && known->columns[i] == NOT_FOUND;
-             j++)
-            known->columns[i] = table_find(known->table, NAMES[i][j]);
-        bool needed = i >= FIRST || (i == IDENTIFIER && known->columns[POSITION] == NOT_FOUND);
-        if (known->columns[i] == NOT_FOUND && needed)
-            return table_require(known->table, NAMES[i == IDENTIFIER ? POSITION : i][0],
-                                 &known->columns[i], error);
+    size_t *columns = known->columns;
+    for (size_t i = 0; i < FIRST; i++) {
+        columns[i] = NOT_FOUND;
+        for (size_t j = 0; j < COUNT_OF(PLACE_NAMES[i]) && columns[i] == NOT_FOUND; j++)
+            columns[i] =
+                PLACE_NAMES[i][j] ? table_find(known->table, PLACE_NAMES[i][j]) : NOT_FOUND;
     }
-    /* PLINK 1's MAF is that of A1; beside REF and ALT it could be either's. */
-    if (known->columns[FREQUENCIES] == table_find(known->table, "MAF") &&
-        known->columns[OTHERS] != table_find(known->table, "A1"))
-        return table_require(known->table, "frequency", &known->columns[FREQUENCIES], error);
+    for (size_t i = CHROMOSOME; columns[IDENTIFIER] == NOT_FOUND && i <= POSITION; i++)
+        if (columns[i] == NOT_FOUND)
+            return table_require(known->table, PLACE_NAMES[i][0], &columns[i], error);
+    for (size_t layout = 0; layout < COUNT_OF(LAYOUTS); layout++) {
+        size_t i = FIRST;
+        while (i < COLUMNS &&
+               (columns[i] = table_find(known->table, LAYOUTS[layout][i - FIRST])) != NOT_FOUND)
+            i++;
+        if (i == COLUMNS)
+            return CAIRS_OK;
+    }
+    for (size_t i = FIRST; i < COLUMNS; i++)
+        TRY(table_require(known->table, LAYOUTS[0][i - FIRST], &columns[i], error));
     return CAIRS_OK;
 }
 

@@ -54,7 +54,7 @@ static bool change_is_at(const change *found, uint32_t position)
 
 static uint64_t change_identity(const change *found)
 {
-    uint64_t identity = is_star(found->to) ? 0 : found->from.size;
+    uint64_t identity = found->from.size;
     for (size_t i = 0; i < found->to.size; i++)
         identity = identity * 1000003 + (uint8_t)to_upper(found->to.bytes[i]);
     return identity << 4 | 15;
@@ -65,6 +65,20 @@ static void add(match *out, const variant *record, uint32_t allele, bool none, u
     if (out->count < MOST_INGREDIENTS)
         out->ingredients[out->count] = (ingredient){record, allele, none, identity};
     out->count++;
+}
+
+/* '*' is a deletion further up, which takes a copy from the reference allele. In a format that has
+ * none, it can come first, and takes one only from the allele beside it: `partner` or its base. */
+static void add_stars(match *out, const locus *records, span partner, uint8_t base)
+{
+    enum { STAR_IDENTITY = '*' << 4 | 15 };
+    for (change found = {0}; next_change(records, &found);) {
+        span beside = is_star(found.to) ? found.from : found.to;
+        if ((is_star(found.from) || is_star(found.to)) &&
+            (found.record->flags & VARIANT_HAS_REFERENCE || span_equal_caseless(beside, partner) ||
+             base_of(beside.bytes[0]) & base))
+            add(out, found.record, is_star(found.to) ? found.allele : 0, false, STAR_IDENTITY);
+    }
 }
 
 /* The record that vouches for what the locus does not list at `position`, or NULL. A variant's
@@ -124,43 +138,101 @@ static void match_observed(match *out, const locus *records, const alleles *soug
             shown |= base ? base : 16;
             effect_allele = base == sought->effect_base ? allele : effect_allele;
         }
-        if (!(shown & ~allowed))
+        /* Two bases are all that a site has, whatever the score leaves unsaid. */
+        if (!sought->other_bases && effect_allele == UINT32_MAX && record->allele_count == 2)
+            out->found = shown & bases_complement(sought->effect_base) ? OUTCOME_OTHER_STRAND
+                                                                       : OUTCOME_MISMATCH;
+        else if (!(shown & ~allowed))
             add(out, record, effect_allele == UINT32_MAX ? 0 : effect_allele,
                 effect_allele == UINT32_MAX, 0);
         else if (!(shown & ~bases_complement(allowed)))
             out->found = OUTCOME_OTHER_STRAND;
-        out->ambiguous |= !sought->other_bases && shown & bases_complement(sought->effect_base);
+        out->ambiguous |=
+            out->count && !sought->other_bases && shown & bases_complement(sought->effect_base);
     }
     if (out->count)
         out->found = sought->other_bases ? OUTCOME_MATCHED : OUTCOME_EFFECT_ONLY;
 }
 
+/* Whether a change of several bases replaces or removes the one at `position`. */
+static bool overlaps_base(const change *found, uint32_t position)
+{
+    size_t offset = (size_t)position - found->position;
+    if (found->to_base || is_star(found->to) || !(found->record->flags & VARIANT_HAS_REFERENCE) ||
+        offset >= found->from.size)
+        return false;
+    return (offset && found->from.size != found->to.size) ||
+           base_of(found->from.bytes[offset]) != base_of(found->to.bytes[offset]);
+}
+
+static bool is_overlapped(const locus *records, uint32_t position)
+{
+    for (change found = {0}; next_change(records, &found);)
+        if (overlaps_base(&found, position))
+            return true;
+    return false;
+}
+
+/* Steps through the changes of the base at `position`. A longer substitution is among them if its
+ * REF is `width` long, as the SNP's is: those are alleles of one call, so nothing counts twice. */
+static bool next_base_change(const locus *records, change *found, uint32_t position, size_t width)
+{
+    while (next_change(records, found)) {
+        if (found->to_base && change_is_at(found, position))
+            return true;
+        if (found->record->alleles[0].size == width && found->from.size == found->to.size &&
+            overlaps_base(found, position)) {
+            found->from_base = base_of(found->from.bytes[position - found->position]);
+            found->to_base = base_of(found->to.bytes[position - found->position]);
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint64_t base_identity(const change *found, uint8_t base)
+{
+    return found->from.size > 1 ? change_identity(found) : base;
+}
+
 /* `effect` is an allele of the locus. In split records it has several partners, and is what they
- * leave, whichever allele each record puts first. */
+ * leave, whichever allele each record puts first. An indel at the position leaves the base. */
 static void collect_base(match *out, const locus *records, uint32_t position, uint8_t effect)
 {
+    change found = {0};
+    size_t width =
+        next_base_change(records, &found, position, 0) ? found.record->alleles[0].size : 0;
     bool leads = false;
-    for (change found = {0}; next_change(records, &found);) {
-        if (!change_is_at(&found, position))
-            continue;
+    for (found = (change){0}; next_base_change(records, &found, position, width);) {
         if (found.to_base == effect &&
-            (found.record->flags & VARIANT_HAS_REFERENCE || !lists_only(found.record, 1))) {
-            add(out, found.record, found.allele, false, 0);
+            (found.record->flags & VARIANT_HAS_REFERENCE || found.record->allele_count > 2)) {
+            add(out, found.record, found.allele, false, base_identity(&found, effect));
         } else if (found.to_base == effect || found.from_base == effect) {
             leads = true;
         }
     }
     if (out->count || !leads)
         return;
-    for (change found = {0}; next_change(records, &found);) {
-        if (change_is_at(&found, position) && found.from_base == effect)
-            add(out, found.record, found.allele, false, found.to_base);
-        else if (change_is_at(&found, position) && found.to_base == effect)
+    for (found = (change){0}; next_base_change(records, &found, position, width);) {
+        if (found.from_base == effect)
+            add(out, found.record, found.allele, false, base_identity(&found, found.to_base));
+        else if (found.to_base == effect)
             add(out, found.record, 0, false, found.from_base);
-        else if (is_star(found.to))
-            add(out, found.record, found.allele, false, change_identity(&found));
     }
+    add_stars(out, records, (span){0}, effect);
     take_remainder(out);
+}
+
+/* Puts first the record that has the site's own other allele, whose quality is the site's. */
+static void lead_with(match *out, uint8_t others)
+{
+    for (size_t i = 1; i < out->count && i < MOST_INGREDIENTS; i++)
+        if (out->ingredients[i].identity <= BASE_T && out->ingredients[i].identity & others) {
+            ingredient own = out->ingredients[i];
+            out->ingredients[i] = out->ingredients[0];
+            out->ingredients[0] = own;
+            return;
+        }
 }
 
 static void match_reference_base(match *out, const alleles *sought, uint8_t reference)
@@ -200,9 +272,8 @@ static void imply_base(match *out, const locus *records, const variant *voucher,
     if (out->count)
         return;
     out->remainder = is_reference;
-    for (change found = {0}; is_reference && next_change(records, &found);)
-        if (is_star(found.to))
-            add(out, found.record, found.allele, false, 0);
+    if (is_reference)
+        add_stars(out, records, (span){0}, effect);
     if (!out->count)
         add(out, voucher, 0, true, 0);
 }
@@ -228,9 +299,15 @@ static void match_snp(match *out, const locus *records, const alleles *sought, u
         out->found = sought->other_bases ? OUTCOME_MATCHED : OUTCOME_EFFECT_ONLY;
         out->ambiguous = bases & others & turned;
         collect_base(out, records, position, effect);
+        lead_with(out, sought->other_bases);
     } else if (fits_turned && is_single(sought->other_bases)) {
         out->found = OUTCOME_FLIPPED;
         collect_base(out, records, position, turned);
+        lead_with(out, bases_complement(others));
+    } else if (fits_turned && !sought->other_bases) {
+        out->found = OUTCOME_OTHER_STRAND;
+    } else if (is_overlapped(records, position)) {
+        out->found = OUTCOME_UNRESOLVED;
     } else if ((voucher = find_voucher(records, position, closed))) {
         imply_base(out, records, voucher, sought, position, reference);
     } else if (bases || position == 0 || position == records->records->position) {
@@ -264,23 +341,38 @@ static int pair_side(const change *found, const alleles *sought, uint32_t positi
 }
 
 /* The changes that take a copy from the reference allele of a site that is not a SNP. */
-static void collect_rivals(match *out, const locus *records, uint32_t position, bool with_snps)
+static void collect_rivals(match *out, const locus *records, span own, uint32_t position,
+                           bool with_snps)
 {
     for (change found = {0}; next_change(records, &found);)
-        if (is_star(found.to) || (change_is_at(&found, position) && (with_snps || !found.to_base)))
+        if (!is_star(found.to) && change_is_at(&found, position) && (with_snps || !found.to_base))
             add(out, found.record, found.allele, false, change_identity(&found));
+    add_stars(out, records, own, 0);
 }
 
-/* The same in a format with no reference allele: the other allele of each record that has the
- * effect allele as it is written in `first`. */
-static void collect_partners(match *out, const locus *records, const change *first)
+/* The same in a format with no reference allele, where an allele that two records share is taken
+ * for it. A lone base could also be what two deletions leave, so it must come first in both, in a
+ * format that puts the reference or the commoner allele there. */
+static void collect_partners(match *out, const locus *records, const change *own, uint32_t effect)
 {
-    span effect = first->record->alleles[0];
+    span shared = own->record->alleles[effect];
+    bool any_order = shared.size > 1 || own->to_base;
+    bool by_order = effect == 0 && !(own->record->flags & VARIANT_ANY_ORDER);
     for (change found = {0}; next_change(records, &found);) {
-        if (span_equal_caseless(found.record->alleles[0], effect) &&
-            found.to_base == first->to_base)
-            add(out, found.record, found.allele, false, change_identity(&found));
+        const variant *record = found.record;
+        if (!found.to_base != !own->to_base || record->allele_count > 2 || is_star(found.from) ||
+            is_star(found.to))
+            continue;
+        uint32_t partner = span_equal_caseless(record->alleles[0], shared) ? found.allele : 0;
+        if (!span_equal_caseless(record->alleles[partner ? 0 : found.allele], shared))
+            continue;
+        found.from = shared;
+        found.to = record->alleles[partner];
+        if (span_equal_caseless(found.to, own->record->alleles[!effect]) || any_order ||
+            (by_order && partner))
+            add(out, record, partner, false, change_identity(&found));
     }
+    add_stars(out, records, shared, 0);
 }
 
 static uint8_t side_of(span allele, const alleles *sought)
@@ -315,12 +407,12 @@ static void match_pair(match *out, const locus *records, const alleles *sought, 
     } else if (sides) {
         out->found = sought->other.size ? OUTCOME_MATCHED : OUTCOME_EFFECT_ONLY;
         out->ambiguous = snp && bases_complement(first.from_base) == first.to_base;
-        if (sides == REFERENCE_IS_EFFECT) {
-            /* Without a reference allele, the other records' order of alleles says nothing. */
-            if (first.record->flags & VARIANT_HAS_REFERENCE || !lists_only(first.record, 1))
-                collect_rivals(out, records, first.position, snp);
-            else
-                collect_partners(out, records, &first);
+        if (!(first.record->flags & VARIANT_HAS_REFERENCE) && first.record->allele_count == 2) {
+            out->count = 0;
+            collect_partners(out, records, &first, sides == REFERENCE_IS_EFFECT ? 0 : first.allele);
+            take_remainder(out);
+        } else if (sides == REFERENCE_IS_EFFECT) {
+            collect_rivals(out, records, first.record->alleles[0], first.position, snp);
             take_remainder(out);
         }
     } else if (voucher && !(voucher->flags & VARIANT_OBSERVED)) {
@@ -328,7 +420,7 @@ static void match_pair(match *out, const locus *records, const alleles *sought, 
             reference = voucher->allele_count ? side_of(voucher->alleles[0], sought) : 0;
         match_reference(out, sought, reference);
         if (out->remainder)
-            collect_rivals(out, records, position, false);
+            collect_rivals(out, records, sought->effect, position, false);
         if (!out->count)
             add(out, voucher, 0, true, 0);
     } else if (position == 0 || position == records->records->position) {

@@ -11,7 +11,7 @@ typedef enum outcome {
     OUTCOME_NO_REFERENCE, /* in a reference block, but its reference allele is not known */
     OUTCOME_MISMATCH,
     OUTCOME_OTHER_STRAND, /* only its complement fits, and too weakly to flip it */
-    OUTCOME_UNRESOLVED,   /* it fits in more than one way */
+    OUTCOME_UNRESOLVED,   /* it fits in more than one way, or lies inside a longer variant */
     OUTCOME_FILTERED,
     OUTCOME_LOW_QUALITY,
     /* From here on the calls are counted. */
@@ -62,14 +62,6 @@ void match_reference(match *out, const alleles *sought, uint8_t reference);
  * needed only for more than one ingredient or a remainder. */
 int match_decode(const match *matched, const locus *records, size_t people, calls *out,
                  uint32_t *const scratch[2], cairs_error *error);
-
-static inline uint32_t calls_dosage(const calls *decoded, size_t person)
-{
-    if (!decoded->codes)
-        return decoded->dosages[person];
-    uint8_t copies = decoded->meaning[decoded->codes[person / 4] >> 2 * (person % 4) & 3];
-    return copies == CALL_MISSING ? DOSAGE_MISSING : (uint32_t)copies << DOSAGE_BITS;
-}
 
 static inline uint32_t calls_two_copies(const calls *decoded, uint32_t dosage, size_t person)
 {

@@ -1,11 +1,8 @@
 /* Turning a match's ingredients into copies of the effect allele. */
 #include "score/match.h"
 
-enum {
-    TWO_COPIES = 2 * DOSAGE_ONE,
-    /* Split records whose dosages were rounded one by one may add up to a little over two. */
-    ROUNDING_SLACK = DOSAGE_ONE / 10
-};
+/* Split records whose dosages were rounded one by one may add up to a little over two. */
+enum { ROUNDING_SLACK = DOSAGE_ONE / 10 };
 
 #define DOSAGE_DISPUTED (DOSAGE_MISSING - 1)
 

@@ -131,6 +131,10 @@ static int count_calls(const pass *reading, worker *own, const locus *found, siz
         (list ? BUCKET_SECOND_BUILD : 0) | (own->matched.ambiguous ? BUCKET_AMBIGUOUS : 0);
     if (reading->asked->male_x_once && site_is_hemizygous(set, index, list))
         bucket_index |= BUCKET_HEMIZYGOUS;
+    else if (reading->asked->male_x_once && found->records->chromosome == CHROMOSOME_X &&
+             !set->sites[index].positions[list])
+        return FAIL(error, CAIRS_ERROR_DATA, "male-x 1 needs the position of rs%u, which is on X",
+                    set->sites[index].rsid);
     calls copies = {.dosages = reading->selected ? own->spaces[SPACE_DOSAGES]
                                                  : accumulator_space(own->adder, bucket_index)};
     if (set->has_nonadditive && needs_two_copies(set, index))
@@ -139,6 +143,8 @@ static int count_calls(const pass *reading, worker *own, const locus *found, siz
                      own->spaces + SPACE_COMBINING, error));
     if (reading->selected)
         select_people(reading, own, &copies);
+    if (bucket_index & BUCKET_HEMIZYGOUS)
+        tally_check_sexes(reading->counted, &copies);
     explained_call *explained = reading->counted->explained[list];
     if (explained)
         explained[index] = explain(&copies, reading->explained_person);

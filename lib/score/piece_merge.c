@@ -213,7 +213,7 @@ static int restore_evidence(tally *counted, const piece *one, cairs_error *error
     scan_facts facts = {figures[RECORDS],
                         (uint32_t)figures[CHROMOSOMES],
                         figures[BLOCKS],
-                        figures[GENOTYPED_RECORDS],
+                        figures[RARE_RECORDS],
                         figures[REFERENCE_RECORDS],
                         figures[FROM_DOSAGES],
                         figures[FROM_PROBABILITIES],
@@ -222,7 +222,7 @@ static int restore_evidence(tally *counted, const piece *one, cairs_error *error
                         figures[LOW_QUALITY_CALLS]};
     /* Every share looks over the same files, whose records must be counted once. */
     if (takes_share(one) && figures[PIECE_INDEX] > 1)
-        facts.records = facts.genotyped_records = facts.reference_records = 0;
+        facts.records = facts.rare_records = facts.reference_records = 0;
     return tally_add_origin(counted, one->name, (genome_build)figures[GENOME_BUILD], &facts, error);
 }
 

@@ -1,8 +1,6 @@
 #include "score/rules.h"
 
 #include "base/number.h"
-#include "genotype/roster.h"
-#include "io/table.h"
 #include "score/sums.h"
 
 const option SUMS_OPTIONS[] = {
@@ -42,134 +40,6 @@ const option SUMS_OPTIONS[] = {
     {"batch", OPTION_TEXT, "J/M", "1/1",
      .help = "which batch of people this piece is for, when a cohort is also split by person"},
     {0}};
-
-static int add_listed(person_list *list, span identifier, uint8_t sex, cairs_error *error)
-{
-    size_t count = list->people.count;
-    size_t number = names_add(&list->people, identifier);
-    if (number == count)
-        buffer_append(&list->sexes, &sex, 1);
-    if (number == NOT_FOUND || list->sexes.failed)
-        return FAIL_MEMORY(error);
-    if (list->sexes.bytes[number] != (char)sex)
-        list->sexes.bytes[number] = SEX_UNKNOWN;
-    return CAIRS_OK;
-}
-
-static int list_from_table(person_list *list, const cairs_table *table, bool with_sex,
-                           cairs_error *error)
-{
-    size_t identifiers = table_find(table, "IID");
-    size_t sexes = NOT_FOUND;
-    if (identifiers == NOT_FOUND && cairs_table_column_count(table) == 1)
-        identifiers = 0;
-    if (identifiers == NOT_FOUND)
-        TRY(table_require(table, "sample_id", &identifiers, error));
-    if (with_sex)
-        TRY(table_require(table, "sex", &sexes, error));
-    for (size_t row = 0; row < cairs_table_row_count(table); row++) {
-        char scratch[2][NUMBER_SIZE];
-        span identifier = table_cell_text(table, identifiers, row, scratch[0]);
-        span sex = with_sex ? table_cell_text(table, sexes, row, scratch[1]) : span_of("");
-        if (identifier.size)
-            TRY(add_listed(list, identifier, sex.size ? sex_code_parse(sex) : SEX_UNKNOWN, error));
-    }
-    return CAIRS_OK;
-}
-
-static span cut_word(span *rest)
-{
-    size_t size = 0;
-    while (size < rest->size && !strchr(" \t,;", rest->bytes[size]))
-        size++;
-    span word = {rest->bytes, size};
-    *rest = span_trim(span_skip(*rest, size + (size < rest->size)));
-    bool quoted = size >= 2 && word.bytes[0] == '"' && word.bytes[size - 1] == '"';
-    return quoted ? (span){word.bytes + 1, size - 2} : word;
-}
-
-static bool is_listed_as(const person_list *list, buffer *scratch, span family, span identifier)
-{
-    scratch->size = 0;
-    buffer_append(scratch, family.bytes, family.size);
-    buffer_append_text(scratch, "\t");
-    buffer_append(scratch, identifier.bytes, identifier.size);
-    return !scratch->failed &&
-           names_find(&list->people, (span){scratch->bytes, scratch->size}) != NOT_FOUND;
-}
-
-bool person_is_listed(const person_list *list, buffer *scratch, span family, span identifier)
-{
-    return names_find(&list->people, identifier) != NOT_FOUND ||
-           is_listed_as(list, scratch, family, identifier);
-}
-
-/* A line is an identifier, which may hold spaces, or FID and IID as PLINK has it. The pair is kept
- * in each form that a person can have: with their family, without one, and joined as for repeated
- * IIDs. */
-static int list_from_lines(person_list *list, span text, cairs_error *error)
-{
-    buffer forms = {0};
-    while (text.size) {
-        span line = span_trim(span_cut_line(&text));
-        span rest = line;
-        span first = cut_word(&rest);
-        span second = cut_word(&rest);
-        span whole = second.size ? line : first;
-        buffer_printf(&forms, "%.*s\n", (int)whole.size, whole.bytes);
-        if (second.size)
-            buffer_printf(&forms, "%.*s\t%.*s\n\t%.*s\n%.*s_%.*s\n", (int)first.size, first.bytes,
-                          (int)second.size, second.bytes, (int)second.size, second.bytes,
-                          (int)first.size, first.bytes, (int)second.size, second.bytes);
-    }
-    int status = forms.failed ? FAIL_MEMORY(error) : CAIRS_OK;
-    for (span rest = {forms.bytes, forms.size}; rest.size && status == CAIRS_OK;)
-        status = add_listed(list, span_cut(&rest, '\n'), SEX_UNKNOWN, error);
-    buffer_release(&forms);
-    return status;
-}
-
-/* A list of people has no header as a rule, so it is a table only if it starts with sample_id. */
-static int list_from_file(person_list *list, const char *path, bool *is_table, cairs_error *error)
-{
-    stream *input;
-    buffer text = {0};
-    TRY(stream_open_path(&input, path, error));
-    int status = stream_read_all(input, &text, LONGEST_LINE, error);
-    if (status == CAIRS_OK && memchr(text.bytes, '\0', text.size))
-        status = FAIL(error, CAIRS_ERROR_FORMAT, "%s: not UTF-8 text", path);
-    if (status == CAIRS_OK) {
-        span lines = span_without_mark((span){text.bytes, text.size});
-        span rest = lines;
-        rest = span_cut_line(&rest);
-        *is_table = span_is_caseless(cut_word(&rest), "sample_id");
-        status = *is_table ? CAIRS_OK : list_from_lines(list, lines, error);
-    }
-    buffer_release(&text);
-    stream_close(input);
-    return status;
-}
-
-static int read_list(person_list *list, const settings *chosen, const char *name,
-                     cairs_error *error)
-{
-    size_t count = setting_count(chosen, name);
-    if (count == 0)
-        return CAIRS_OK;
-    bool with_sex = strcmp(name, "sex") == 0;
-    bool is_table = with_sex || setting_table_at(chosen, name, count - 1);
-    list->given = true;
-    if (!is_table)
-        TRY(list_from_file(list, setting_text(chosen, name), &is_table, error));
-    if (!is_table)
-        return CAIRS_OK;
-    const cairs_table *table;
-    cairs_table *owned;
-    TRY(table_from_setting(&table, &owned, chosen, name, count - 1, error));
-    int status = list_from_table(list, table, with_sex, error);
-    cairs_table_free(owned);
-    return status;
-}
 
 static int read_ordinal(ordinal *out, const settings *chosen, const char *name, cairs_error *error)
 {
@@ -213,16 +83,14 @@ int rules_read(rules *out, const settings *chosen, cairs_error *error)
         return FAIL(error, CAIRS_ERROR_ARGUMENT,
                     "a piece has no report of its own: ask the merge for the match report, or a "
                     "whole run for an explanation");
-    TRY(read_list(&out->keep, chosen, "keep", error));
-    TRY(read_list(&out->remove, chosen, "remove", error));
-    return read_list(&out->sexes, chosen, "sex", error);
+    TRY(person_list_read(&out->keep, chosen, "keep", error));
+    TRY(person_list_read(&out->remove, chosen, "remove", error));
+    return person_list_read(&out->sexes, chosen, "sex", error);
 }
 
 void rules_release(rules *asked)
 {
-    person_list *lists[] = {&asked->keep, &asked->remove, &asked->sexes};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        names_release(&lists[i]->people);
-        buffer_release(&lists[i]->sexes);
-    }
+    person_list_release(&asked->keep);
+    person_list_release(&asked->remove);
+    person_list_release(&asked->sexes);
 }

@@ -2,9 +2,8 @@
 #ifndef CAIRS_SCORE_RULES_H
 #define CAIRS_SCORE_RULES_H
 
-#include "base/names.h"
-#include "base/options.h"
 #include "genotype/genome.h"
+#include "score/person_list.h"
 
 /* In the order of the `ambiguous` option's choices. */
 typedef enum strand_rule { STRAND_BY_EVIDENCE, STRAND_FORWARD, STRAND_DROP } strand_rule;
@@ -15,16 +14,6 @@ enum { MOST_PIECES = 1000000 };
 typedef struct ordinal {
     uint32_t index, count;
 } ordinal;
-
-/* People named in a `keep`, `remove` or `sex` table. */
-typedef struct person_list {
-    bool given;
-    names people;
-    buffer sexes;
-} person_list;
-
-/* `family` is empty in a file that has none. The caller checks `scratch` for failure. */
-bool person_is_listed(const person_list *list, buffer *scratch, span family, span identifier);
 
 typedef struct rules {
     const settings *chosen;

@@ -123,9 +123,12 @@ static int sum_everyone(summing *work, cairs_error *error)
         TRY(cairs_table_new(&found->match_report, 0, error));
     if (work->asked.explained)
         TRY(cairs_table_new(&found->explanation, 0, error));
-    if (work->asked.keep.given || work->asked.remove.given)
-        buffer_printf(&found->notes, "keep and remove left out %zu people, and %zu remain\n",
-                      files_left_out(work->files), everyone->people.count);
+    if (work->files)
+        files_describe_lists(&found->notes, work->files);
+    if (everyone->sex_changes)
+        buffer_printf(&found->notes,
+                      "warning: the sex table overrules the genotype files for %zu people\n",
+                      everyone->sex_changes);
     if (everyone->circle_count > 1)
         buffer_printf(
             &found->notes,

@@ -32,6 +32,7 @@ void tally_free(tally *counted)
     for (size_t i = 0; i < BUCKETS; i++)
         bucket_release(&counted->buckets[i]);
     buffer_release(&counted->origin);
+    free(counted->sexes);
     free(counted);
 }
 
@@ -120,22 +121,21 @@ int tally_add_origin(tally *counted, const char *name, genome_build build, const
                      cairs_error *error)
 {
     TRY(tally_set_build(counted, name, build, error));
-    scan_facts *total = &counted->facts;
-    total->records += facts->records;
-    total->chromosomes |= facts->chromosomes;
-    total->blocks += facts->blocks;
-    total->genotyped_records += facts->genotyped_records;
-    total->reference_records += facts->reference_records;
-    total->from_dosages += facts->from_dosages;
-    total->from_probabilities += facts->from_probabilities;
-    total->from_hard_calls += facts->from_hard_calls;
-    total->half_calls += facts->half_calls;
-    total->low_quality_calls += facts->low_quality_calls;
+    scan_facts_add(&counted->facts, facts);
     if (counted->origin.size < 200)
         buffer_printf(&counted->origin, "%s%s", counted->origin.size ? ", " : "", name);
     else if (counted->origin.bytes[counted->origin.size - 1] != '.')
         buffer_append_text(&counted->origin, ", ...");
     return counted->origin.failed ? FAIL_MEMORY(error) : CAIRS_OK;
+}
+
+void tally_check_sexes(tally *counted, const calls *copies)
+{
+    size_t conflicts = 0;
+    for (size_t person = 0; counted->sexes && person < counted->people->count; person++)
+        conflicts +=
+            counted->sexes[person] == SEX_MALE && calls_dosage(copies, person) == DOSAGE_ONE;
+    counted->sex_conflicts += conflicts;
 }
 
 int fail_repeated(const scoreset *set, size_t index, size_t list, const char *where,
@@ -146,8 +146,8 @@ int fail_repeated(const scoreset *set, size_t index, size_t list, const char *wh
         return FAIL(error, CAIRS_ERROR_DATA, "%s: rs%u is given twice, in different places", where,
                     held->rsid);
     return FAIL(error, CAIRS_ERROR_DATA,
-                "%s: the site %s:%u is given twice for the same people: either chromosome %s is in "
-                "two files, or the file needs sorting by position",
+                "%s: the site %s:%u is given twice for the same people: chromosome %s is in "
+                "two files, or the file needs sorting by position, or its records overlap",
                 where, chromosome_name(held->chromosome), held->positions[list],
                 chromosome_name(held->chromosome));
 }

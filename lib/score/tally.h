@@ -70,6 +70,8 @@ typedef struct tally {
     uint16_t *qualities[SITE_BUILDS];       /* 1 plus the imputation quality in steps, or 0 */
     explained_call *explained[SITE_BUILDS]; /* or NULL */
     const uint8_t *references;              /* by site, from a FASTA file, or NULL; borrowed */
+    uint8_t *sexes; /* of the people, where a male's X counts once; or NULL */
+    _Atomic size_t sex_conflicts;
     bucket buckets[BUCKETS];
 } tally;
 
@@ -99,6 +101,9 @@ int tally_add_evidence(tally *counted, const tally *more, cairs_error *error);
 /* Notes where more of the tally comes from. Fails if that is in another build. */
 int tally_add_origin(tally *counted, const char *name, genome_build build, const scan_facts *facts,
                      cairs_error *error);
+
+/* Counts the males who are heterozygous at a hemizygous site. */
+void tally_check_sexes(tally *counted, const calls *copies);
 
 /* A site's reference allele as in `alleles`: the FASTA file's if there is one. */
 static inline uint8_t tally_reference(const tally *counted, size_t index, const alleles *sought,

@@ -104,14 +104,20 @@ site_verdict verdict_on_site(const verdict *reached, size_t index)
     return (site_verdict){OUTCOME_ABSENT, false, -1};
 }
 
-/* Arrays and imputed files are full of records in which everyone is 0/0; a caller's output has
- * none. */
+/* Sites that were chosen beforehand, as an array's are, lack an ALT allele in everyone about as
+ * often as they have just one. In a caller's output they never do. */
 static bool looks_variant_only(const tally *evidence)
 {
     const scan_facts *facts = &evidence->facts;
-    size_t fewest = evidence->people->count == 1 ? 20 : 200;
-    return facts->blocks == 0 && facts->genotyped_records >= fewest &&
-           facts->reference_records * 50 < facts->genotyped_records;
+    size_t fewest = evidence->people->count == 1 ? 14 : 50;
+    return facts->blocks == 0 && facts->rare_records >= fewest &&
+           facts->reference_records * 30 < facts->rare_records;
+}
+
+/* Whether a reference call has no record of its own, and so no rsID. */
+static bool omits_reference_calls(const verdict *reached)
+{
+    return reached->evidence->facts.blocks || reached->asked->absent_is_reference;
 }
 
 static bool knows_any_reference(const verdict *reached)
@@ -130,7 +136,7 @@ static int check_absences(const verdict *reached, bool some_absent, bool some_la
     if (some_absent && looks_variant_only(reached->evidence))
         return FAIL(
             error, CAIRS_ERROR_DATA,
-            "%s is a variant-only VCF: it leaves out the sites that match the reference, so "
+            "%s is a variant-only file: it leaves out the sites that match the reference, so "
             "they cannot be told from those that were not read. Give the gVCF or, for a whole "
             "genome, state --absent-is-reference",
             origin);
@@ -181,10 +187,12 @@ static int decide_strands(verdict *reached, cairs_error *error)
         if (state_of(reached->evidence, reached->list, index) & STATE_REPEATED)
             return fail_repeated(set, index, reached->list, reached->evidence->origin.bytes, error);
         site_verdict found = verdict_on_site(reached, index);
-        some_absent |=
-            found.fate == OUTCOME_ABSENT &&
-            (chromosome_was_given(reached, index) || !set->sites[index].positions[reached->list]);
-        some_lack_reference |= found.fate == OUTCOME_NO_REFERENCE;
+        some_absent |= found.fate == OUTCOME_ABSENT && (set->sites[index].positions[reached->list]
+                                                            ? chromosome_was_given(reached, index)
+                                                            : !omits_reference_calls(reached));
+        some_lack_reference |= found.fate == OUTCOME_NO_REFERENCE &&
+                               set->sites[index].alleles < SNP_CODES &&
+                               omits_reference_calls(reached);
         for (size_t at = set->first_terms[index]; at < set->first_terms[index + 1]; at++)
             if (at == set->first_terms[index] || set->keys[at] >> 2 != set->keys[at - 1] >> 2)
                 weigh_strand(&reached->scores[set->keys[at] >> 2], found, &set->sites[index]);
@@ -238,6 +246,14 @@ static int settle_site(const verdict *reached, size_t index, cairs_error *error)
     bool hemizygous = reached->asked->male_x_once && site_is_hemizygous(set, index, reached->list);
     uint16_t quality = reached->evidence->qualities[reached->list][index];
     bool with_mean = state_of(reached->evidence, reached->list, index) & STATE_COHORT_MEAN;
+    uint32_t position = set->sites[index].positions[reached->list];
+    if (reached->asked->male_x_once && set->sites[index].chromosome == CHROMOSOME_X &&
+        !set->builds[reached->list] &&
+        is_pseudoautosomal(BUILD_GRCH37, position) != is_pseudoautosomal(BUILD_GRCH38, position))
+        return FAIL(error, CAIRS_ERROR_DATA,
+                    "male-x 1 needs the scores' build, on which it depends whether X:%u is "
+                    "pseudoautosomal: state it in the scoring file, as in #genome_build=GRCh38",
+                    position);
     if (hemizygous && set->sites[index].action != ACTION_ADDITIVE)
         return FAIL(error, CAIRS_ERROR_DATA,
                     "male-x 1 has no meaning for a dominant, recessive or per-dosage weight on X");
@@ -249,6 +265,7 @@ static int settle_site(const verdict *reached, size_t index, cairs_error *error)
         score->constants[0] -= of.weights[FEATURE_CALLED];
         score->rows[fate]++;
         score->has_hemizygous |= hemizygous;
+        score->absent_by_rsid += fate == OUTCOME_ABSENT && !position;
         if (!fate_is_counted(fate)) {
             if (score_is_filled(set, of.score))
                 settle_lost(reached, score, index, &of, hemizygous);
@@ -268,6 +285,22 @@ static int settle_site(const verdict *reached, size_t index, cairs_error *error)
     return CAIRS_OK;
 }
 
+/* Any position is likely to be homozygous reference, so a score in another build seems to be found
+ * in full. But it meets no variants, and half of its alleles seem to be on the other strand. */
+static flaw find_flaw(const verdict *reached, const score_verdict *score, size_t rows)
+{
+    const size_t *fates = score->rows;
+    size_t listed = fates[OUTCOME_MATCHED] + fates[OUTCOME_FLIPPED] + fates[OUTCOME_EFFECT_ONLY];
+    size_t flipped = fates[OUTCOME_IMPLIED_FLIPPED];
+    size_t implied = fates[OUTCOME_IMPLIED] + flipped;
+    bool unchecked = omits_reference_calls(reached) && !verdict_build_is_certain(reached);
+    if (listed * 20 < implied &&
+        ((flipped >= 2 && flipped * 5 >= implied) || (unchecked && implied >= 30)))
+        return FLAW_MISPLACED;
+    return omits_reference_calls(reached) && score->absent_by_rsid * 20 > rows ? FLAW_UNPLACED
+                                                                               : FLAW_NONE;
+}
+
 int verdict_reach(verdict *out, tally *const *tallies, size_t count, const rules *asked,
                   cairs_error *error)
 {
@@ -285,6 +318,9 @@ int verdict_reach(verdict *out, tally *const *tallies, size_t count, const rules
     for (size_t index = 0; index < set->site_count; index++)
         if (!is_ordinary(out, index))
             TRY(settle_site(out, index, error));
+    for (size_t i = 0; i < set->score_names.count; i++)
+        if ((out->scores[i].flawed = find_flaw(out, &out->scores[i], set->facts[i].rows)))
+            out->scores[i].lost = (int64_t)ALL_VARIANCE;
     return CAIRS_OK;
 }
 

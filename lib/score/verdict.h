@@ -10,11 +10,19 @@ enum { FATE_AMBIGUOUS = OUTCOMES, FATE_EXCLUDED, FATES = FATE_EXCLUDED + EXCLUSI
 
 enum { HEAVIEST = 3 };
 
+/* Why none of a score can be trusted, whatever was found. Its coverage is then 0. */
+typedef enum flaw {
+    FLAW_NONE,
+    FLAW_MISPLACED, /* its positions seem to be those of another build */
+    FLAW_UNPLACED   /* it has only rsIDs, which find no reference calls in these genotypes */
+} flaw;
+
 typedef struct score_verdict {
     size_t forward, flipped, ambiguous; /* SNPs that show the strand, and those that cannot */
     bool keeps_ambiguous;
     size_t rows[FATES];
-    size_t rows_with_mean;
+    size_t rows_with_mean, absent_by_rsid;
+    flaw flawed;
 
     /* The same for everyone; index 1 is for hemizygous sites. */
     int64_t constants[2];
@@ -46,6 +54,12 @@ typedef struct verdict {
 int verdict_reach(verdict *out, tally *const *tallies, size_t count, const rules *asked,
                   cairs_error *error);
 void verdict_release(verdict *reached);
+
+/* Both the genotypes and the scores state it. */
+static inline bool verdict_build_is_certain(const verdict *reached)
+{
+    return reached->evidence->build && reached->set->builds[reached->list];
+}
 
 typedef struct site_verdict {
     unsigned fate;

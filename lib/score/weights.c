@@ -41,6 +41,7 @@ typedef struct scoring_file {
     columns layout;
     stream *input; /* NULL once all is in `text` */
     cairs_table *owned;
+    bool ends_within_line;
 } scoring_file;
 
 /* Reads metadata as far as the line of column names, and returns that; or nothing if there is none.
@@ -61,11 +62,9 @@ static span find_column_line(scoring_file *file)
     return (span){0};
 }
 
-static int read_as_table(scoring_file *file, const job *work, cairs_error *error)
+static int read_as_table(scoring_file *file, cairs_error *error)
 {
     buffer more = {0};
-    source *whole = NULL;
-    stream *text = NULL;
     int status;
     do {
         status = stream_read_lines(file->input, &more, BLOCK_SIZE, error);
@@ -78,13 +77,8 @@ static int read_as_table(scoring_file *file, const job *work, cairs_error *error
     if (status == CAIRS_OK && file->text.failed)
         status = FAIL_MEMORY(error);
     if (status == CAIRS_OK)
-        status = source_open_memory(&whole, file->name, file->text.bytes, file->text.size, error);
-    if (status == CAIRS_OK)
-        status = stream_open(&text, whole, error);
-    if (status == CAIRS_OK)
-        status = table_read_stream(&file->owned, text, work, error);
-    stream_close(text);
-    source_close(whole);
+        status = table_read_text(&file->owned, file->name,
+                                 (span){file->text.bytes, file->text.size}, error);
     buffer_release(&more);
     return status;
 }
@@ -97,15 +91,17 @@ static span name_from_path(const char *path)
     return stem.size ? stem : span_of("score");
 }
 
-static int settle_build(collection *all, const scoring_file *file, cairs_error *error)
+static int settle_build(collection *all, scoring_file *file, cairs_error *error)
 {
-    const columns *layout = &file->layout;
+    columns *layout = &file->layout;
     span stated = layout->is_harmonised ? file->known.harmonised_build : file->known.build;
-    genome_build build = layout->build ? layout->build
-                         : stated.size ? build_parse(stated)
-                                       : BUILD_UNKNOWN;
+    if (!layout->build && stated.size)
+        layout->build = build_parse(stated);
+    if (layout->by_rsid)
+        layout->build = BUILD_UNKNOWN;
+    genome_build build = layout->build;
     genome_build *common = &all->builder->set->builds[0];
-    if (layout->by_rsid || !build)
+    if (!build)
         return CAIRS_OK;
     if (*common && *common != build)
         return FAIL(error, CAIRS_ERROR_DATA, "%s is in %s, but %s is in %s: use files of one build",
@@ -132,6 +128,7 @@ static int read_rows(collection *all, scoring_file *file, cairs_error *error)
 {
     const job *work = &all->chosen->work;
     do {
+        file->ends_within_line = file->rest.size && file->rest.bytes[file->rest.size - 1] != '\n';
         TRY(blame_line(file,
                        rows_read(all->builder, &file->layout, file->rest, &file->line, work, error),
                        error));
@@ -180,6 +177,13 @@ static int read_scores(collection *all, scoring_file *file, span column_line, ca
     size_t rows = count_rows(all->builder->set, first_site);
     if (rows == 0)
         return FAIL(error, CAIRS_ERROR_FORMAT, "%s: the scoring file has no rows", file->name);
+    if (has_count && stated > rows && file->ends_within_line)
+        return FAIL(error, CAIRS_ERROR_FORMAT,
+                    "%s: truncated: it stops within row %zu of the %llu that its header counts",
+                    file->name, rows, (unsigned long long)stated);
+    if (file->layout.has_apoe)
+        buffer_printf(all->notes, "%s: APOE e2 is counted as rs7412 T, and e4 as rs429358 C\n",
+                      file->name);
     if (has_count && stated != rows)
         buffer_printf(all->notes,
                       "%s: warning: the header says %llu variants, but there are %zu rows\n",
@@ -197,7 +201,7 @@ static int read_file(collection *all, scoring_file *file, const cairs_table *tab
         span column_line = find_column_line(file);
         if (column_line.size)
             return read_scores(all, file, column_line, error);
-        TRY(read_as_table(file, &all->chosen->work, error));
+        TRY(read_as_table(file, error));
         file->known = (metadata){0};
         find_column_line(file);
         table = file->owned;

@@ -2,9 +2,7 @@
 
 #include "base/number.h"
 
-/* Whether a name is `word`, which is in lower case, whatever its case and punctuation. With `rest`,
- * it need only start so. */
-static bool name_is(span name, const char *word, span *rest)
+bool name_is(span name, const char *word, span *rest)
 {
     size_t at = 0;
     for (;; at++) {

@@ -41,7 +41,8 @@ typedef struct columns {
     bool is_plain;          /* none of the roles after the frequency is filled */
     bool by_rsid;           /* positions are not to be used */
     bool is_harmonised;
-    genome_build build;       /* as the position column's name has it */
+    bool has_apoe;            /* among the rows so far */
+    genome_build build;       /* of the positions, if they are used and it is stated */
     const cairs_table *table; /* whose decimal mark the numbers have, or NULL */
 } columns;
 
@@ -49,6 +50,10 @@ typedef struct columns {
 typedef struct metadata {
     span identifier, licence, build, harmonised_build, row_count;
 } metadata;
+
+/* Whether a name is `word`, which is in lower case, whatever its case and punctuation. With `rest`,
+ * it need only start so. */
+bool name_is(span name, const char *word, span *rest);
 
 void metadata_read_line(metadata *known, span line);
 
@@ -61,8 +66,8 @@ int columns_read(columns *out, span line, span name, bool by_rsid, scoreset_buil
 
 /* Adds a site for each line of `lines`, which has BUFFER_SLACK readable bytes after it. `*line` is
  * the number of the last line read: after a failure, of the one at fault. */
-int rows_read(scoreset_builder *builder, const columns *layout, span lines, size_t *line,
-              const job *work, cairs_error *error);
+int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *line, const job *work,
+              cairs_error *error);
 
 static inline span cell_unwrap(span cell)
 {

@@ -22,6 +22,7 @@ typedef struct slice {
     size_t failed_row; /* plus 1 */
     deferred *waiting;
     size_t waiting_count, waiting_capacity;
+    bool has_apoe;
 } slice;
 
 typedef struct reading {
@@ -138,6 +139,8 @@ static int read_place(site *written, const columns *layout, const span *cells, c
         return FAIL(error, CAIRS_ERROR_FORMAT, "the position '%.*s' is not a whole number in range",
                     SPAN_PRINT(position));
     written->chromosome = chromosome_parse(chromosome);
+    if (!written->chromosome && span_has_ending(chromosome, ".0"))
+        written->chromosome = chromosome_parse((span){chromosome.bytes, chromosome.size - 2});
     written->positions[0] = number > INT32_MAX ? 0 : (uint32_t)number;
     if (!written->excluded && (!written->chromosome || !written->positions[0]))
         written->excluded = written->chromosome ? EXCLUDED_NO_POSITION : EXCLUDED_OTHER_CONTIG;
@@ -149,7 +152,8 @@ static int read_alleles(site *written, const columns *layout, const span *cells,
     const size_t *at = layout->at;
     written->effect = clean(cells[at[ROLE_EFFECT]]);
     written->references[0] = clean(cells[at[ROLE_REFERENCE]]);
-    static const role CANDIDATES[] = {ROLE_OTHER, ROLE_INFERRED_OTHER, ROLE_SECOND, ROLE_FIRST};
+    static const role CANDIDATES[] = {ROLE_OTHER, ROLE_INFERRED_OTHER, ROLE_SECOND, ROLE_FIRST,
+                                      ROLE_REFERENCE};
     for (size_t i = 0; i < COUNT_OF(CANDIDATES) && !written->other.size; i++) {
         span other = clean(cells[at[CANDIDATES[i]]]);
         if (!span_equal_caseless(other, written->effect))
@@ -163,6 +167,39 @@ static int read_alleles(site *written, const columns *layout, const span *cells,
     return CAIRS_OK;
 }
 
+/* APOE e2 is the T of rs7412 and e4 the C of rs429358, but for the very rare e1, which has both. */
+typedef struct apoe_allele {
+    char digit;
+    uint32_t rsid, positions[2]; /* in GRCh37 and GRCh38 */
+    const char *effect, *reference;
+} apoe_allele;
+
+/* Reads e2, E4, APOE_e4 and the same with an epsilon. */
+static const apoe_allele *find_apoe(span name)
+{
+    static const apoe_allele ALLELES[] = {{'2', 7412, {45412079, 44908822}, "T", "C"},
+                                          {'4', 429358, {45411941, 44908684}, "C", "T"}};
+    span rest;
+    for (size_t i = 0; i < COUNT_OF(ALLELES); i++)
+        if (name.bytes[name.size - 1] == ALLELES[i].digit) {
+            name = name_is(name, "apoe", &rest) ? rest : name;
+            name.size--;
+            return span_is_caseless(name, "e") || span_is(name, "\xce\xb5") ? &ALLELES[i] : NULL;
+        }
+    return NULL;
+}
+
+static void place_apoe(site *written, const apoe_allele *allele, const columns *layout)
+{
+    written->rsid = allele->rsid;
+    written->effect = span_of(allele->effect);
+    written->other = written->references[0] = span_of(allele->reference);
+    if (layout->build == BUILD_GRCH37 || layout->build == BUILD_GRCH38) {
+        written->chromosome = 19;
+        written->positions[0] = allele->positions[layout->build == BUILD_GRCH38];
+    }
+}
+
 static int read_action(action *acts, site *written, const columns *layout, const span *cells,
                        cairs_error *error)
 {
@@ -173,8 +210,8 @@ static int read_action(action *acts, site *written, const columns *layout, const
         TRY(read_flag(cells[layout->at[FLAGS[i]]], &flags[FLAGS[i]], error));
     if (flags[ROLE_DOMINANT] && flags[ROLE_RECESSIVE])
         return FAIL(error, CAIRS_ERROR_FORMAT, "a row cannot be both dominant and recessive");
-    if (flags[ROLE_HAPLOTYPE] || flags[ROLE_DIPLOTYPE] || flags[ROLE_INTERACTION] ||
-        clean(cells[layout->at[ROLE_CONDITION]]).size)
+    if ((flags[ROLE_HAPLOTYPE] && !find_apoe(written->effect)) || flags[ROLE_DIPLOTYPE] ||
+        flags[ROLE_INTERACTION] || clean(cells[layout->at[ROLE_CONDITION]]).size)
         written->excluded = EXCLUDED_COMPOSITE;
     *acts = clean(cells[layout->at[ROLE_ONE_COPY]]).size ? ACTION_BY_DOSAGE
             : flags[ROLE_DOMINANT]                       ? ACTION_DOMINANT
@@ -269,7 +306,13 @@ static int read_row(const reading *work, slice *own, size_t row, const span *cel
     TRY(read_alleles(&written, layout, cells, error));
     if (!layout->is_plain)
         TRY(read_action(&acts, &written, layout, cells, error));
-    TRY(read_place(&written, layout, cells, error));
+    const apoe_allele *apoe = written.effect.size > 1 ? find_apoe(written.effect) : NULL;
+    if (apoe && !written.excluded) {
+        place_apoe(&written, apoe, layout);
+        own->has_apoe = true;
+    } else {
+        TRY(read_place(&written, layout, cells, error));
+    }
     TRY(read_weights(set->weights + first, acts, layout, cells, error));
     TRY(read_frequency(&set->frequencies[index], layout, cells[layout->at[ROLE_FREQUENCY]], error));
     stored_site *held = &set->sites[index];
@@ -335,8 +378,8 @@ static size_t cut_slices(slice *slices, size_t *count, span lines)
     return rows;
 }
 
-int rows_read(scoreset_builder *builder, const columns *layout, span lines, size_t *line,
-              const job *work, cairs_error *error)
+int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *line, const job *work,
+              cairs_error *error)
 {
     /* Rounded up so that workers' cells do not share a cache line. */
     size_t cell_room = (layout->count + 16) / 8 * 8;
@@ -357,6 +400,7 @@ int rows_read(scoreset_builder *builder, const columns *layout, span lines, size
     for (size_t i = 0; i < count; i++) {
         const slice *own = &context.slices[i];
         lines_read = lines_read ? lines_read : own->failed_row;
+        layout->has_apoe |= own->has_apoe;
         for (size_t j = 0; status == CAIRS_OK && j < own->waiting_count; j++)
             status = scoreset_replace_site(builder, own->waiting[j].index, &own->waiting[j].written,
                                            error);

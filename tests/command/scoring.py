@@ -1,6 +1,8 @@
 """Small genotype and scoring files, written from lines whose cells are separated by spaces."""
 
 import csv
+import io
+import subprocess
 
 COLUMNS = "chr_name chr_position effect_allele other_allele effect_weight"
 LENGTHS = {"GRCh37": 249250621, "GRCh38": 248956422}
@@ -56,14 +58,39 @@ class Scoring:
         self.write("genome.fa.fai", index)
         return self.write("genome.fa", text)
 
+    def convert(self, vcf, writer):
+        """The VCF as "bcf", or as plink2 writes it with these flags."""
+        stem = self.folder / "converted"
+        if writer == "bcf":
+            # BCF needs every name in the header.
+            text = vcf.read_text()
+            records = [line.split() for line in text.splitlines() if line[0] != "#"]
+            lines = {f"##contig=<ID={record[0]}>" for record in records}
+            filters = {name for record in records for name in record[6].split(";")} - {"."}
+            lines |= {f'##FILTER=<ID={name},Description="">' for name in filters}
+            lines.add('##FORMAT=<ID=GT,Number=1,Type=String,Description="">')
+            vcf = self.write(
+                "declared.vcf", text.replace("#CHROM", "\n".join([*sorted(lines), "#CHROM"]))
+            )
+            command = ["bcftools", "view", "-Ob", "-o", stem.with_suffix(".bcf"), vcf]
+        else:
+            command = ["plink2", "--vcf", vcf, "--out", stem, "--memory", "640", *writer.split()]
+        subprocess.run(command, check=True, capture_output=True)
+        ending = next(name for name in ("bcf", "bed", "pgen", "bgen") if name in writer)
+        return stem.with_suffix(f".{ending}")
+
     def rows(self, weights, *arguments, status=0):
         return self.cairs.rows("score", "-w", weights, *arguments, status=status)
 
     def sums(self, weights, *arguments, score="s"):
-        """Each person's sum whatever the coverage, or None; keeps each row's outcome."""
+        """Each person's sum whatever the coverage, or None; keeps the outcomes and the summary."""
         report = self.folder / "report.tsv"
         options = ["--min-coverage", 0, "--match-report", report]
-        rows = self.rows(weights, *options, *arguments, status=None)
+        report.unlink(missing_ok=True)
+        done = self.cairs("score", "-w", weights, *options, *arguments, status=None)
+        assert done.stdout, done.stderr
+        rows = csv.DictReader(io.StringIO(done.stdout), delimiter="\t")
+        self.summary = done.stderr
         self.report = read_table(report)
         self.outcomes = [row["outcome"] for row in self.report]
         return [None if row[score] == "NA" else float(row[score]) for row in rows]

@@ -46,6 +46,8 @@ def test_a_frequency_fills_a_missing_call_and_an_absent_site_alike(files):
     [
         "#CHROM\tID\tREF\tALT\tALT_FREQS\tOBS_CT\n1\trs6\tA\tG,T\t0.25,0.5\t100\n",
         "#CHROM\tID\tREF\tALT\tALT_FREQS\tOBS_CT\n1\t1:6:G:A\tG\tA\t0.25\t100\n",
+        "chr\tpos\tref\talt\teffect_allele\tother_allele\tallelefrequency_effect\n1\t6\tA\tG\tA\tG\t0.25\n",
+        " CHR  SNP   A1   A2   MAF  NCHROBS\n   1  rs6    A    G  0.25      100\n",
         "chromosome;position;ref;alt;frequency\nchr1;6;A;G;0,75\n",
     ],
 )
@@ -89,3 +91,117 @@ def test_low_coverage_is_diagnosed_and_stops_no_other_score(files):
     assert "rs2 (80% of the variance)" in row["s_reason"]
     elsewhere = files.weights(["21 50 G A 1"])
     assert "build may be wrong" in files.rows(elsewhere, people, status=1)[0]["s_reason"]
+
+
+@pytest.mark.parametrize("writer", ["--make-pgen", "--make-bed"])
+def test_a_variant_only_vcf_is_refused_after_conversion_too(files, writer):
+    rows = [f"1 {position} G A 1 0.5" for position in range(1, 33)]
+    weights = files.weights(rows, f"{COLUMNS} eaf")
+    assert "variant-only" in files.refusal(weights, files.convert(files.vcf(VARIANT_ONLY), writer))
+
+
+def test_a_few_people_at_common_sites_are_not_taken_for_variant_only(files):
+    """Among ten people someone has ALT at any common site. In a caller's output, often just one."""
+    rows = [f"1 {position} G A 1 0.5" for position in range(1, 302)]
+    weights = files.weights(rows, f"{COLUMNS} eaf")
+    common = files.vcf([f"1 {position} A G" + " 0/1 0/0" * 5 for position in range(1, 301)])
+    assert files.sums(weights, common) == [301, 1] * 5
+    called = files.vcf([f"1 {position} A G 0/1" + " 0/0" * 9 for position in range(1, 301)])
+    assert "variant-only" in files.refusal(weights, called)
+
+
+BLOCK = ["1 1 A <NON_REF> 0/0 INFO=END=99", "1 100 A G,<NON_REF> 0/1 ID=rs100"]
+
+
+def test_a_score_in_another_build_is_not_found_in_reference_blocks(files):
+    """Whatever base a wrong position has, it is one of A and G or the complement of one."""
+    genome = files.fasta(chr1="ACGT" * 25)
+    weights = files.weights([f"1 {position} G A 1" for position in range(1, 21)])
+    sound = files.weights(["1 100 G A 1"], name="sound.txt")
+    for arguments in ([files.vcf(BLOCK)], ["--absent-is-reference", files.vcf(BLOCK[1:], "v.vcf")]):
+        row = files.rows(weights, "-w", sound, "--fasta", genome, *arguments)[0]
+        assert (row["s"], row["sound"]) == ("NA", "1")
+        assert "another genome build" in row["s_reason"]
+
+
+def test_a_score_that_meets_no_variant_needs_its_build_stated(files):
+    rows = [f"1 {position} A G 1 A" for position in range(1, 41)]
+    people = files.vcf(BLOCK, build="GRCh38")
+    assert files.sums(files.weights(rows, f"{COLUMNS} ref"), people) == [None]
+    stated = files.weights(rows, f"{COLUMNS} ref", header="#genome_build=GRCh38\n")
+    assert files.sums(stated, people) == [80]
+
+
+def test_rsids_alone_cannot_score_a_gvcf(files):
+    """They would find only the sites at which the person has ALT."""
+    columns = "rsID effect_allele other_allele effect_weight eaf"
+    weights = files.weights(["rs100 G A 1 0.5", "rs5 G A 0.1 0.5"], columns)
+    for arguments in ([files.vcf(BLOCK)], ["--absent-is-reference", files.vcf(BLOCK[1:], "v.vcf")]):
+        assert "needs positions" in files.rows(weights, *arguments, status=1)[0]["s_reason"]
+
+
+@pytest.mark.parametrize("record", ["1 5 AT GC 0/1", "1 4 CATT C 1/1", "1 5 ATT GC 0/1"])
+def test_a_site_inside_a_longer_variant_is_not_taken_for_reference(files, record):
+    weights = files.weights(["1 5 A G 1 A", "1 6 T C 1 T", "1 9 A G 4 A"], f"{COLUMNS} ref")
+    assert files.sums(weights, "--absent-is-reference", files.vcf([record])) == [8]
+    assert files.outcomes == ["unresolved", "unresolved", "reference"]
+
+
+def test_the_bases_that_a_longer_variant_leaves_are_reference(files):
+    weights = files.weights(["1 4 C T 1 C", "1 11 C T 4 C"], f"{COLUMNS} ref")
+    people = files.vcf(["1 4 CAT C 1/1", "1 10 ACT GCA 1/1"])
+    assert files.sums(weights, "--absent-is-reference", people) == [2 + 8]
+
+
+def test_calls_without_evidence_are_missing_and_counted(files):
+    """GATK writes GQ 0 and DeepVariant GQ 1 where there are no reads. A dosage needs none."""
+    calls = "0/0:0:0 0/0:1:0 0/1:19:9 0/1:20:9 ./1:50:9 0/0:0:0:0.25 0/0"
+    people = files.vcf([f"1 5 A G {calls}"], fields="GT:GQ:DP:DS")
+    weights = files.weights(["1 5 A G 1"])
+    assert files.sums(weights, people) == [None, None, None, 1, None, 1.75, 2]
+    assert "1 half calls, 3 filtered or low-quality calls" in files.summary
+    assert files.sums(weights, "--min-call-quality", 0, people)[:3] == [2, 2, 1]
+
+
+@pytest.mark.parametrize("writer", [None, "--make-pgen", "bcf"])
+def test_only_a_filter_that_means_failure_makes_a_site_missing(files, writer):
+    passing = ["PASS", ".", "RefCall", "GENOTYPED", "PASS;GENOTYPED", "GENOTYPED_ONLY"]
+    filters = [*passing, "LowQual", "GENOTYPED;LowQual"]
+    people = files.vcf([f"1 {i + 1} A G 0/0 FILTER={name}" for i, name in enumerate(filters)])
+    weights = files.weights([f"1 {i + 1} A G 1" for i in range(len(filters))])
+    assert files.sums(weights, files.convert(people, writer) if writer else people) == [12]
+    assert files.outcomes == ["matched"] * 6 + ["filtered"] * 2
+
+
+def test_a_call_has_its_own_filter(files):
+    people = files.vcf(["1 5 A G 0/1:PASS 0/1:. 0/0:DP10"], fields="GT:FT")
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [1, 1, None]
+
+
+def test_a_site_that_the_frequencies_lack_is_still_counted(files):
+    frequencies = files.write("f.csv", "chromosome,position,ref,alt,frequency\n1,5,A,G,0.5\n")
+    people = files.vcf(["1 5 A G 0/1", "1 6 A G 0/1"])
+    weights = files.weights(["1 5 G A 1", "1 6 G A 2"])
+    assert files.sums(weights, "--frequencies", frequencies, people) == [3]
+
+
+def test_the_summary_says_how_far_absent_sites_could_move_a_sum(files):
+    files.sums(files.weights(["1 5 G A 4", "1 6 G A 3"]), files.vcf(["1 5 A G 0/1"]))
+    assert "an SD of 0.6 of the score's" in files.summary
+
+
+def test_an_array_is_diagnosed(files):
+    records = [f"{1 + i % 22} {1 + i} A G 0/0" for i in range(11000)]
+    rows = [f"1 {position} G A 1" for position in range(1, 221)]
+    header = "#genome_build=GRCh37\n"
+    row = files.rows(
+        files.weights(rows, header=header), files.vcf(records, build="GRCh37"), status=1
+    )
+    assert "unimputed array" in row[0]["s_reason"]
+
+
+def test_an_indel_that_nobody_has_does_not_make_a_gvcf(files):
+    weights = files.weights(["1 1 G A 4", "1 40 TAA T 0.1", "1 41 A C 0.1", "1 50 C T 0.1"])
+    assert files.sums(weights, files.vcf(["1 1 A G 0/1", "1 40 TAA . 0/0"])) == [4]
+    people = files.vcf([*VARIANT_ONLY, "1 40 TAA . ./."])
+    assert "variant-only" in files.refusal(weights, people)

@@ -69,7 +69,16 @@ def test_split_records_far_apart_are_refused(files):
 
 
 @pytest.mark.parametrize(
-    "listed", ["p3\r\np20\r\n", "#FID IID\nf p3\ng\tp20\n", "sample_id,n\np3,1\np20,2"]
+    "listed",
+    [
+        "p3\r\np20\r\n",
+        "p3\rp20\r",
+        '"p3",,\n,,\n"p20",,\n',
+        "f p3\ng\tp20 0 0 1 -9\n",
+        "#FID IID\nf p3\ng p20\n",
+        "#IID\tFATHER\np3\tp4\np20\tp5\n",
+        "age,Sample_ID\n1,p3\n2,p20",
+    ],
 )
 def test_keep_and_remove(cohort, listed):
     everyone = cohort.rows(cohort.known, cohort.whole)
@@ -79,6 +88,28 @@ def test_keep_and_remove(cohort, listed):
     assert cohort.rows(cohort.known, "--remove", people, cohort.whole) == others
     nobody = cohort.write("nobody.txt", "q1\n")
     assert "leave nobody" in cohort.refusal(cohort.known, "--keep", nobody, cohort.whole)
+
+
+def test_listed_people_who_are_not_there_are_counted(cohort):
+    listed = cohort.write("people.txt", "p1\np2\np2\nP3\n")
+    assert len(cohort.sums(cohort.known, "--remove", listed, cohort.whole)) == 58
+    assert "warning: remove lists 3 people, and names 2 in the genotypes" in cohort.summary
+
+
+def test_a_list_of_people_may_be_a_pipe(cohort):
+    arguments = ["score", "-w", cohort.known, "--keep", "/dev/stdin", cohort.whole]
+    rows = cohort.cairs.rows(*arguments, input="sample_id\np7\n")
+    assert [row["sample_id"] for row in rows] == ["p7"]
+
+
+def test_each_consumer_file_is_a_person_of_its_name(files):
+    names = {"jane.doe.txt": "AA", "jane.roe.CSV": "AG"}
+    kits = [
+        files.write(name, f"rsid,chromosome,position,result\nrs1,1,5,{call}\n")
+        for name, call in names.items()
+    ]
+    rows = files.rows(files.weights(["1 5 A G 1"]), *kits)
+    assert [(row["sample_id"], row["s"]) for row in rows] == [("jane.doe", "2"), ("jane.roe", "1")]
 
 
 def test_pieces_merge_into_the_bits_of_one_run(cohort):

@@ -11,7 +11,20 @@ pytestmark = pytest.mark.skipif(
     reason="needs plink2, plink1.9 and bcftools",
 )
 
-SITES = [["A", "G"], ["C", "T"], ["G", "T"], ["A", "C", "G"], ["T", "G", "C", "A"], ["G", "GTC"]]
+# A record's alleles, and the ALTs that a score may name and that take a copy from REF. An indel
+# beside a SNP leaves the SNP's base in place.
+SITES = [
+    ("A G", "G", "G"),
+    ("C T", "T", "T"),
+    ("G T", "T", "T"),
+    ("A C G", "C G", "C G"),
+    ("T G C A", "G C A", "G C A"),
+    ("G GTC", "GTC", "GTC"),
+    ("A G *", "G", "G *"),
+    ("A AT C", "C", "C"),
+    ("AT GT A *", "GT", "GT *"),
+    ("CTT CT C", "CT C", "CT C"),
+]
 HEADER = """##fileformat=VCFv4.2
 ##contig=<ID=1,length=249250621>
 ##contig=<ID=2,length=243199373>
@@ -50,7 +63,7 @@ def simulate(folder, seed, people):
     records, rows, sums = [], [COLUMNS.split()], np.zeros(people)
     haplotypes = draw.random((people, 2))
     for index in range(300):
-        alleles = SITES[draw.integers(len(SITES))]
+        alleles, scored, rivals = map(str.split, SITES[draw.integers(len(SITES))])
         place = [str(1 + index // 150), str(1000 + 50 * index)]
         if draw.random() < 0.3:
             haplotypes = draw.random((people, 2))
@@ -62,12 +75,14 @@ def simulate(folder, seed, people):
         records.append([*place, ".", alleles[0], ",".join(alleles[1:]), *"...", "GT", *cells])
         if draw.random() < 0.2:
             continue
-        pair = draw.permutation([0, draw.integers(1, len(alleles))])
+        pair = draw.permutation([0, alleles.index(draw.choice(scored))])
         weight, frequency = draw.normal(), draw.uniform(0.05, 0.95)
         kind = draw.choice(3, p=[0.9, 0.05, 0.05])
         values = np.array([[0, 1, 2], [0, 1, 1], [0, 0, 1]][kind])
         expected = values @ [(1 - frequency) ** 2, 2 * frequency * (1 - frequency), frequency**2]
-        sums += weight * np.where(missing, expected, values[(calls == pair[0]).sum(axis=1)])
+        taken = np.isin(calls, [alleles.index(allele) for allele in rivals])
+        copies = (calls == pair[0] if pair[0] else ~taken).sum(axis=1)
+        sums += weight * np.where(missing, expected, values[copies])
         named = [alleles[allele] for allele in pair]
         rows.append([*place, *named, *map(str, [weight, frequency, kind == 1, kind == 2])])
     identifiers = "\t".join(f"{person + 1:04d}" for person in range(people))

@@ -1,7 +1,7 @@
 """Finding a score's rows in the genotypes. Weights are powers of two, so a sum names its sites."""
 
 import pytest
-from scoring import COLUMNS, read_table
+from scoring import COLUMNS, read_table, tabbed
 
 # Ten SNPs that show the strand and add nothing.
 EVIDENCE = [f"2 {position} A G 0/0" for position in range(1, 11)]
@@ -170,12 +170,12 @@ def test_a_file_with_only_rsids(files):
 
 def test_rows_that_cannot_be_scored_count_against_coverage(files):
     columns = f"rsID {COLUMNS} is_haplotype"
-    weights = files.weights(["rs1 1 5 G A 1 _", "_ _ _ e4 _ 3 TRUE", "rs3 1 8 I D 0 _"], columns)
+    weights = files.weights(["rs1 1 5 G A 1 _", "_ _ _ DR3 _ 3 TRUE", "rs3 1 8 I D 0 _"], columns)
     people = files.vcf(["1 5 A G 0/1"])
     row = files.rows(weights, people, status=1)[0]
     assert (row["s"], row["s_status"]) == ("NA", "withheld")
     assert float(row["s_coverage"]) == pytest.approx(1 / 10)
-    assert "allele e4 (90% of the variance)" in row["s_reason"]
+    assert "allele DR3 (90% of the variance)" in row["s_reason"]
     files.sums(weights, people)
     assert sorted(files.outcomes) == ["composite", "matched", "not_dna"]
 
@@ -231,3 +231,121 @@ def test_an_explanation_adds_up_to_the_sum(files):
     found = [(r["dosage"], r["dosage_from"], r["contribution"]) for r in read_table(explanation)]
     assert found == [("1", "call", "1"), ("0.25", "frequency", "0.5"), ("NA", "unfilled", "0")]
     assert "not in the genotypes" in files.refusal(weights, "--explain", "nobody", people)
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        ["1 5 AT GT,GC,AC 0/1 0/2 1/2 0/3"],
+        ["1 5 AT GT 0/1 0/0 1/0 0/0", "1 5 AT GC 0/0 0/1 0/1 0/0"],
+    ],
+)
+def test_a_longer_substitution_carries_the_snps_allele_too(files, records):
+    people = files.vcf(records)
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [1, 1, 2, 0]
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [1, 1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    "writer", ["--make-bed", "--export bgen-1.2", "--export bgen-1.2 ref-first"]
+)
+def test_two_deletions_that_leave_one_base_are_different_variants(files, writer):
+    """The base is ALT in both, though it could as well be the REF of two insertions."""
+    people = files.vcf(["1 5 AT A 0/0 0/1 1/1 0/0", "1 5 ATT A 0/0 0/0 0/0 1/1"])
+    assert files.sums(files.weights(["1 5 A AT 1"]), files.convert(people, writer)) == [0, 1, 2, 0]
+
+
+def test_a_split_site_has_the_quality_of_its_own_record(files):
+    people = files.vcf(["1 5 A C 0.25 INFO=R2=0.1", "1 5 A G 1 INFO=R2=0.9"], fields="DS")
+    weights = files.weights(["1 5 A G 1"])
+    assert files.sums(weights, "--min-imputation-quality", 0.3, people) == [0.75]
+
+
+def test_a_lone_allele_on_the_other_strand_is_not_read_as_no_copies(files):
+    """The heterozygote T/C shows that the score's A is a T here, so TT cannot be trusted."""
+    calls = ["TC", "TT", *["AG"] * 10]
+    weights = files.weights([f"1 {i + 1} A _ 1" for i in range(len(calls))])
+    rows = [f"rs{i + 1} 1 {i + 1} {call}" for i, call in enumerate(calls)]
+    kit = files.write("kit.txt", tabbed(["rsid chromosome position genotype", *rows]))
+    records = ["1 1 T C,<*> 0/1", "1 2 T . 0/0", *(f"1 {i} A G,<*> 0/1" for i in range(3, 13))]
+    for genotypes in (kit, files.vcf(records)):
+        assert files.sums(weights, genotypes) == [10]
+        assert files.outcomes[:2] == ["other_strand", "ambiguous_strand"]
+
+
+def test_about_half_on_the_other_strand_is_a_warning(files):
+    rows = [f"2 {i} {'G A' if i % 2 else 'C T'} 1" for i in range(1, 11)]
+    assert files.sums(files.weights(rows), files.vcf(EVIDENCE)) == [0]
+    assert "about half of the matches are on the other strand" in files.summary
+
+
+def test_each_call_takes_its_best_field_and_they_are_counted(files):
+    """The fifth GP is Phred-scaled."""
+    calls = "0/0:0.5:1,1:0,0,1 0/0:.:0.5,0.25 0/0:.:.:0,0.5,0.5 0/1 1/1:.:.:90,40,0"
+    people = files.vcf([f"1 5 A G {calls}"], fields="GT:DS:HDS:GP")
+    weights = files.weights(["1 5 G A 1"])
+    assert files.sums(weights, people) == [0.5, 0.75, 1.5, 1, 2]
+    assert "2 from dosages, 1 from probabilities, 2 from GT" in files.summary
+    assert files.sums(weights, "--genotype-field", "GT", people) == [0, 0, 0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "places"),
+    [
+        ("#genome_build=GRCh37\n", (45411941, 45412079)),
+        ("#genome_build=hg38\n", (44908684, 44908822)),
+        ("", (7, 8)),
+    ],
+)
+def test_apoe_alleles_come_from_their_two_snps(files, header, places):
+    """The people are e3/e3, e3/e4, e4/e4, e2/e3, e2/e4 and e2/e2."""
+    people = files.vcf(
+        [
+            f"19 {places[0]} T C 0/0 0/1 1/1 0/0 0/1 0/0 ID=rs429358",
+            f"19 {places[1]} C T 0/0 0/0 0/0 0/1 0/1 1/1 ID=rs7412",
+        ]
+    )
+    rows = [
+        "19 _ e2 _ -0.5 True _",
+        "19 45411941;45412079 APOE_ε4 e3 4 True _",
+        "_ _ e3/e4 _ 0 _ True",
+    ]
+    weights = files.weights(rows, f"{COLUMNS} is_haplotype is_diplotype", header=header)
+    assert files.sums(weights, people) == [0, 4, 8, -0.5, 3.5, -1]
+    assert files.outcomes == ["composite", "matched", "matched"]
+    assert "APOE e2 is counted as rs7412 T" in files.summary
+
+
+@pytest.mark.parametrize("writer", ["bcf", "--make-pgen", "--make-bed", "--export bgen-1.2"])
+def test_male_x_is_the_same_in_every_format(files, writer):
+    people = files.vcf(["X 60100 A G 0/1 0/1 0/1", "X 5000000 A G 1 0/1 0"], build="GRCh37")
+    converted = files.convert(people, writer)
+    weights = files.weights(["X 60100 G A 1", "X 5000000 G A 4"])
+    assert files.sums(weights, converted) == [9, 5, 1]
+    sexes = files.write("sex.csv", "sample_id,sex\np0,M\np1,F\np2,M\n")
+    assert files.sums(weights, "--male-x", 1, "--sex", sexes, converted) == [5, 5, 1]
+    assert "warning" not in files.summary
+
+
+def test_a_sex_that_conflicts_with_the_calls_or_the_files_is_flagged(files):
+    people = files.vcf(["X 5000000 A G 0/1 1/1"], build="GRCh37")
+    bed = files.convert(people, "--make-bed")
+    files.write("converted.fam", "0 p0 0 0 2 -9\n0 p1 0 0 1 -9\n")
+    weights = files.weights(["X 5000000 G A 1"])
+    assert files.sums(weights, "--male-x", 1, bed) == [1, 1]
+    sexes = files.write("sex.txt", "#FID\tIID\tSEX\n0\tp0\t1\n")
+    assert files.sums(weights, "--male-x", 1, "--sex", sexes, bed) == [0.5, 1]
+    assert "overrules the genotype files for 1 people" in files.summary
+    assert "males have 1 heterozygous calls on X" in files.summary
+
+
+def test_counting_male_x_once_needs_to_know_where_a_site_is(files):
+    people = files.vcf(["X 155000000 A G 1/1 ID=rs1"])
+    options = ["--male-x", 1, "--sex", files.write("sex.csv", "sample_id,sex\np0,M\n"), people]
+    named = files.weights(["rs1 G A 1"], "rsID effect_allele other_allele effect_weight")
+    assert "needs the position of rs1" in files.refusal(named, *options)
+    rows = ["X 155000000 G A 1"]
+    assert "needs the scores' build" in files.refusal(files.weights(rows), *options)
+    for build, copies in (("GRCh37", 2), ("GRCh38", 1)):
+        weights = files.weights(rows, header=f"#genome_build={build}\n")
+        assert files.sums(weights, *options) == [copies]

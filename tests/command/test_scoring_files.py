@@ -22,6 +22,8 @@ PEOPLE = ["1 5 A G 0/1", "1 1000000 A C 0/0"]
         "My score\n\n" + CLEAN.replace("\n", "\n\t\t\n").rstrip(),
         CLEAN.upper().replace("_", " "),
         CLEAN.replace("1000000", "1e+06").replace("G", '"G"'),
+        CLEAN.replace("\n1\t", "\n1.0\t"),
+        tabbed(["#CHROM POS REF ALT A1 BETA", "1 1000000 A C A -1.5", "1 5 T C C 0.25"]),
         tabbed(["CHR BP A1 A2 BETA", "1 1000000 A C -1.5", "1 5 G A 2.5E-1"]),
     ],
 )
@@ -38,6 +40,7 @@ def test_a_scoring_file_as_people_save_it(files, text):
         (CLEAN.replace("\t5\t", "\t5.5\t"), "line 2: the position"),
         (CLEAN.replace("effect_weight", "OR"), "no effect_weight column"),
         (CLEAN.replace("effect_allele", "allele"), "no effect_allele column"),
+        ("#variants_number=9\n" + CLEAN[:-3], "truncated: it stops within row 2 of the 9"),
         (CLEAN.splitlines()[0], "no rows"),
     ],
 )

@@ -33,7 +33,7 @@ START_TEST(every_vendors_layout_gives_the_same_calls)
     transcript found;
     assert_ok(transcribe(&found, path, (reading){0}));
     ck_assert_str_eq(found.format, FILES[_i][0]);
-    ck_assert_str_eq(found.first_person, "genome_Jo");
+    ck_assert_str_eq(found.first_person, "genome_Jo.v5");
     ck_assert_uint_eq(found.facts.records, 4);
     transcript_release(&found);
 }

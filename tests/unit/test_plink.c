@@ -177,7 +177,7 @@ START_TEST(pvar_gives_filter_quality_reference_and_build)
     ck_assert_uint_eq(found.records[2].facts.flags, VARIANT_CLOSED);
     assert_fails(read_pgen("##contig=<ID=1,length=248956422>\n##contig=<ID=2,length=243199373>\n",
                            BYTES(HEADER(2, 0, 0))),
-                 CAIRS_ERROR_DATA, "line 2: the contig lengths");
+                 CAIRS_ERROR_FORMAT, "line 2: the contigs have lengths");
 }
 END_TEST
 

@@ -265,11 +265,12 @@ START_TEST(reference_calls_are_counted_for_a_few_people)
                           "chrX 6 . A C . LowQual . GT 0/0";
     scan_facts facts = facts_of(records, 2);
     ck_assert_uint_eq(facts.records, 7);
-    ck_assert_uint_eq(facts.genotyped_records, 5);
+    ck_assert_uint_eq(facts.rare_records, 2);
+    ck_assert_uint_eq(facts_of(records, 1).rare_records, 3);
     ck_assert_uint_eq(facts.reference_records, 2);
     ck_assert_uint_eq(facts.blocks, 1);
     ck_assert_uint_eq(facts.chromosomes, 1u << 1 | 1u << CHROMOSOME_X);
-    ck_assert_uint_eq(facts_of(records, FEW_PEOPLE + 1).genotyped_records, 0);
+    ck_assert_uint_eq(facts_of(records, FEW_PEOPLE + 1).rare_records, 0);
 }
 END_TEST
 
