@@ -120,14 +120,13 @@ static int choose_people(calibration *self, cairs_error *error)
     for (size_t i = 0; i < self->fitting.count; i++)
         self->cases += is_case(&self->fitting, i, known->years ? self->plan.years : INFINITY);
     size_t fitted = self->fitting.count;
+    size_t held_out = dropped[COUNT_OF(REASONS)] - fitted;
     TRY(summary_add(self->summary, (finding){"fit", NULL, "eligible", "people", (double)fitted},
                     error));
     TRY(summary_add(self->summary, (finding){"fit", NULL, "eligible", "cases", (double)self->cases},
                     error));
     TRY(summary_add(self->summary,
-                    (finding){"holdout", NULL, "eligible", "people",
-                              (double)(dropped[COUNT_OF(REASONS)] - fitted)},
-                    error));
+                    (finding){"holdout", NULL, "eligible", "people", (double)held_out}, error));
     return splits_attach(self->summary, known, self->parts, (const char *[]){"fit", "holdout"},
                          self->reasons, error);
 }

@@ -10,6 +10,9 @@
 /* Each fold is cut into PARTS tasks whatever the threads, which fixes the order of the sums. */
 enum { BLOCK = 256, PARTS = 4, WIDTH = 4, GROUP = 4, SCRATCH = (MOST_LANES + GROUP + 1) * BLOCK };
 
+/* Between a block's columns. At a power of 2, they would compete for the same few cache lines. */
+enum { STRIDE = BLOCK + 8 };
+
 typedef double vector __attribute__((vector_size(WIDTH * sizeof(double)), aligned(8), may_alias));
 typedef int64_t vector_bits __attribute__((vector_size(sizeof(vector))));
 #define AT(pointer) (*(vector *)(pointer))
@@ -36,7 +39,7 @@ static void place_column(const logistic_rows *data, size_t column, const double 
         size_t block = data->block_starts[fold] + place / BLOCK;
         if (column == 0)
             data->response[data->fold_starts[fold] + place] = values[row];
-        data->cells[(block * data->size + column) * BLOCK + place % BLOCK] =
+        data->cells[(block * data->size + column) * STRIDE + place % BLOCK] =
             column ? values[row] - data->centres[column - 1] : 1;
     }
 }
@@ -59,7 +62,7 @@ int logistic_rows_new(logistic_rows *out, const design *x, const double *respons
     out->centres = array_new(out->size, sizeof(double));
     out->response = array_new(x->rows + BLOCK, sizeof(double));
     out->held_out = array_new(x->rows, sizeof(double));
-    out->cells = array_new(blocks * out->size, BLOCK * sizeof(double));
+    out->cells = array_new(blocks * out->size, STRIDE * sizeof(double));
     out->columns = array_new(blocks * out->size, sizeof *out->columns);
     out->sums =
         array_new(out->folds * PARTS, (lane_sums(out) + out->size * out->size) * sizeof(double));
@@ -68,7 +71,7 @@ int logistic_rows_new(logistic_rows *out, const design *x, const double *respons
         !out->sums || !out->scratch)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < blocks * out->size; i++)
-        out->columns[i] = out->cells + i * BLOCK;
+        out->columns[i] = out->cells + i * STRIDE;
     place_column(out, 0, response, folds);
     for (size_t j = 0; j < x->columns; j++) {
         out->centres[j] = mean_of(x->values[j], NULL, x->rows);
@@ -119,8 +122,8 @@ ALWAYS_INLINE void predict_lanes(const block_task *task, size_t first, size_t la
         for (size_t j = 0; j < size; j++) {
 #pragma GCC unroll 4
             for (size_t k = 0; k < lanes; k++) {
-                low[k] += coefficients[k][j] * AT(cells + j * BLOCK + i);
-                high[k] += coefficients[k][j] * AT(cells + j * BLOCK + i + WIDTH);
+                low[k] += coefficients[k][j] * AT(cells + j * STRIDE + i);
+                high[k] += coefficients[k][j] * AT(cells + j * STRIDE + i + WIDTH);
             }
         }
 #pragma GCC unroll 4
@@ -136,15 +139,19 @@ ALWAYS_INLINE void add_gradients(const block_task *task, size_t first, size_t la
     size_t size = task->data->size;
     const double *cells = task->data->columns[task->block * size];
     const double *residuals = task->scratch + first * BLOCK;
+    /* The next block is read across its columns, which the processor does not foresee. */
+    bool is_last = task->block + 1 == task->data->block_starts[task->data->folds];
+    const double *next = is_last || first ? cells : cells + size * STRIDE;
     for (size_t j = 0; j < size; j++) {
         vector low[GROUP] = {0};
         vector high[GROUP] = {0};
         for (size_t i = 0; i < BLOCK; i += WIDTH + WIDTH) {
+            __builtin_prefetch(next + j * STRIDE + i, 0, 2);
 #pragma GCC unroll 4
             for (size_t k = 0; k < lanes; k++) {
-                low[k] += AT(residuals + k * BLOCK + i) * AT(cells + j * BLOCK + i);
+                low[k] += AT(residuals + k * BLOCK + i) * AT(cells + j * STRIDE + i);
                 high[k] +=
-                    AT(residuals + k * BLOCK + i + WIDTH) * AT(cells + j * BLOCK + i + WIDTH);
+                    AT(residuals + k * BLOCK + i + WIDTH) * AT(cells + j * STRIDE + i + WIDTH);
             }
         }
 #pragma GCC unroll 4
@@ -310,6 +317,29 @@ void logistic_rows_information(double *information, const logistic_rows *data, s
     for (size_t j = 0; j < size; j++)
         for (size_t k = 0; k < j; k++)
             information[k * size + j] = information[j * size + k];
+}
+
+double logistic_rows_reach(const logistic_rows *data, const double *inverse)
+{
+    double *mixed = data->scratch;
+    double *squares = mixed + BLOCK;
+    double largest = 0;
+    size_t size = data->size;
+    for (size_t block = 0; block < data->block_starts[data->folds]; block++) {
+        const double *const *columns = data->columns + block * size;
+        memset(squares, 0, BLOCK * sizeof *squares);
+        for (size_t j = 0; j < size; j++) {
+            memset(mixed, 0, BLOCK * sizeof *mixed);
+            for (size_t k = 0; k <= j; k++)
+                add_multiple(mixed, (k < j ? 2 : 1) * inverse[j * size + k], columns[k], BLOCK,
+                             data->work.cpu);
+            for (size_t i = 0; i < BLOCK; i += WIDTH)
+                AT(squares + i) += AT(mixed + i) * AT(columns[j] + i);
+        }
+        for (size_t i = 0; i < BLOCK; i++)
+            largest = squares[i] > largest ? squares[i] : largest;
+    }
+    return sqrt(largest);
 }
 
 void logistic_rows_uncentre(double *coefficients, const logistic_rows *data)

@@ -45,6 +45,9 @@ int logistic_rows_sweep(logistic_rows *data, const logistic_sweep *wanted, cairs
 /* After a curved sweep: both triangles of the information over the rows of `lane`. */
 void logistic_rows_information(double *information, const logistic_rows *data, size_t lane);
 
+/* The largest standard error of any row's log odds, given the inverse of the information. */
+double logistic_rows_reach(const logistic_rows *data, const double *inverse);
+
 /* Coefficients of the columns as they were given. */
 void logistic_rows_uncentre(double *coefficients, const logistic_rows *data);
 

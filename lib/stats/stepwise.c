@@ -12,13 +12,14 @@
 
 enum { STALE_ROUNDS = 4, MOST_ROUNDS = 50 };
 
-/* A likelihood ratio is taken to be within this factor of its estimate. */
-static const double DOUBT = 2;
+/* The reach is measured in the full model, and the rows' weights drift from there. */
+static const double DRIFT = 1.5;
 
 typedef struct search {
     logistic_rows data;
     selection *now;
     size_t size, forced;
+    double reach; /* how far a move of one standard error can shift any row's log odds */
     double *trial, *best, *gradient, *step;
     double *hopes; /* the most that each move could lower the AIC */
     double *information, *factor, *inverse;
@@ -53,6 +54,9 @@ static int refit(search *state, double *aic, cairs_error *error)
     return CAIRS_OK;
 }
 
+/* A row's weight changes by at most the exponential of its shift, which bounds how far a likelihood
+ * ratio can lie from these statistics (Bach 2010, "Self-concordant analysis for logistic
+ * regression"). */
 static void estimate_moves(search *state)
 {
     size_t size = state->size;
@@ -60,17 +64,21 @@ static void estimate_moves(search *state)
     memset(state->step, 0, size * sizeof *state->step);
     solve_among(state->step, state->factor, state->information, now->kept, size);
     cholesky_invert(state->factor, size, state->inverse);
+    if (now->steps == 0)
+        state->reach = DRIFT * logistic_rows_reach(&state->data, state->inverse);
     for (size_t j = state->forced; j < size; j++) {
         if (now->kept[j]) {
             double wald = pow(now->coefficients[j], 2) / state->inverse[j * (size + 1)];
-            state->hopes[j] = 2 - wald / DOUBT;
+            state->hopes[j] = 2 - wald / (1 + state->reach * sqrt(wald) / 2);
             continue;
         }
         const double *row = state->information + j * size;
         double variance = row[j];
         for (size_t k = 0; k < size; k++)
             variance -= row[k] * dot_product(state->inverse + k * size, row, size, CPU_PORTABLE);
-        state->hopes[j] = DOUBT * pow(state->gradient[j], 2) / variance - 2;
+        double score = pow(state->gradient[j], 2) / variance;
+        double shift = state->reach * sqrt(score);
+        state->hopes[j] = shift < 1 ? score / (1 - shift) - 2 : INFINITY;
     }
 }
 
