@@ -7,9 +7,9 @@ Tables go in as paths, pandas frames or dicts of columns, and come back as frame
 path, the bytes of a file, `Dosages`, or a list of those that makes one cohort.
 
 Keywords are the command's flags with underscores; `options("risk")` lists a call's own. A list
-repeats an option, a dict gives NAME=VALUE pairs, and a frame stands in for a table's file. Long
-calls also take `progress`, a function of the stage's name and the fraction done. Ctrl-C, or an
-exception from that function, cancels the call.
+repeats an option or names the people to `keep`, a dict gives NAME=VALUE pairs, and a frame stands
+in for a table's file. Long calls also take `progress`, a function of the stage's name and the
+fraction done. Ctrl-C, or an exception from that function, cancels the call.
 """
 
 from ._calls import (

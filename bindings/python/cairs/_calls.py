@@ -14,7 +14,7 @@ from ._genotypes import GenotypesLike, open_genotypes
 from ._library import Handle, call, decode, lib
 from ._model import Model, ModelLike, make_model, open_model
 from ._options import Options, Progress
-from ._table import Table, TableLike, attachments, from_frame, from_row, to_frame, to_row
+from ._table import Table, TableLike, attachments, from_frame, from_row, to_frame, to_people, to_row
 
 
 def score(
@@ -30,7 +30,7 @@ def score(
     be trusted is NaN, and its status says why.
     """
     chosen = Options("score", {"weights": weights, **options}, progress)
-    return chosen.frame(lib.cairs_score, open_genotypes(genotypes))
+    return to_people(chosen.table(lib.cairs_score, open_genotypes(genotypes)))
 
 
 def ancestry(
@@ -41,7 +41,7 @@ def ancestry(
     Returns `sample_id`, the principal components, the five ancestry fractions and `status`.
     """
     chosen = Options("ancestry", options, progress)
-    return chosen.frame(lib.cairs_ancestry, open_model(model), open_genotypes(genotypes))
+    return to_people(chosen.table(lib.cairs_ancestry, open_model(model), open_genotypes(genotypes)))
 
 
 def risk(
@@ -56,11 +56,18 @@ def risk(
 
     Returns `clinical_risk` and `integrated_risk` as fractions, with `prs_z`, `prs_percentile`,
     `category`, `coverage`, `status` and `reason`, among others. A withheld value is NaN.
-    `patients` may be None with `save_piece`.
+    The result has the index of `patients`, which may be None with `save_piece`.
     """
     table = None if patients is None else open_table(patients, options, "risk", progress)
     chosen = Options("risk", options, progress)
-    return chosen.frame(lib.cairs_risk, open_model(model), table, open_genotypes(genotypes))
+    risks = to_people(
+        chosen.table(lib.cairs_risk, open_model(model), table, open_genotypes(genotypes))
+    )
+    # pandas aligns on the index, so a new one would assign risks to the wrong rows of `patients`.
+    if isinstance(patients, pd.DataFrame) and len(risks) == len(patients):
+        names = [None if name in risks else name for name in patients.index.names]
+        risks.index = patients.index.set_names(names)
+    return risks
 
 
 def patient_risk(
@@ -73,10 +80,8 @@ def patient_risk(
 
     A measurement may come with its unit: `{"total_cholesterol": (5.2, "mmol/L"), ...}`.
     """
-    result = Table()
     inputs = open_model(model), from_row(patient), open_genotypes(genotypes)
-    Options("risk", options).run(lib.cairs_risk, result.out, *inputs)
-    return to_row(result)
+    return to_row(Options("risk", options).table(lib.cairs_risk, *inputs))
 
 
 def read_fhir(bundle: str | bytes | Mapping[str, Any], **options: Any) -> pd.DataFrame:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import codecs
 import ctypes
+import io
 import os
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import pandas as pd
 
-from ._library import WRITER, FilePath, encode, lib
+from ._library import WRITER, FilePath, encode_path, lib
 from ._options import Options, Progress, declared
 from ._table import Table, TableLike, from_frame
 
@@ -21,27 +23,34 @@ def open_table(source: TableLike, given: dict[str, Any], name: str, progress: Pr
         key: given[key] if key in declared(name) else given.pop(key)
         for key in given.keys() & declared("table_read").keys()
     }
-    table = Table()
-    Options("table_read", reading, progress).run(lib.cairs_table_read, table.out, encode(source))
-    return table
+    return Options("table_read", reading, progress).table(lib.cairs_table_read, encode_path(source))
 
 
 def read_table(path: FilePath, *, progress: Progress = None, **options: Any) -> pd.DataFrame:
     """Read delimited text as the command does. Every column is text, so identifiers stay whole."""
-    return Options("table_read", options, progress).frame(lib.cairs_table_read, encode(path))
+    return Options("table_read", options, progress).frame(lib.cairs_table_read, encode_path(path))
 
 
 def write_table(
-    frame: pd.DataFrame, target: FilePath | BinaryIO, *, progress: Progress = None, **options: Any
+    frame: pd.DataFrame, target: FilePath | IO[Any], *, progress: Progress = None, **options: Any
 ) -> None:
-    """Write a frame as the command does, to a path or a binary file.
+    """Write a frame as the command does, to a path or an open file.
 
     Numbers keep every bit, and a path appears whole or not at all. `format` is tsv, csv or json.
     """
     chosen = Options("table_write", options, progress)
     if isinstance(target, (str, os.PathLike)):
-        chosen.run(lib.cairs_table_write, from_frame(frame), encode(target))
+        chosen.run(lib.cairs_table_write, from_frame(frame), encode_path(target))
         return
-    write = target.write
-    writer = WRITER(lambda _, address, size: chosen.guard(write, ctypes.string_at(address, size)))
+    convert = (
+        codecs.getincrementaldecoder("utf-8")().decode
+        if isinstance(target, io.TextIOBase)
+        else bytes
+    )
+    send = target.write
+
+    def write(address: int, size: int) -> None:
+        send(convert(ctypes.string_at(address, size)))
+
+    writer = WRITER(lambda _, address, size: chosen.guard(write, address, size))
     chosen.run(lib.cairs_table_stream, from_frame(frame), writer, None)

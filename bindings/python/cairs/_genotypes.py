@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Union
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ._library import ArgumentError, FilePath, Handle, call, encode, lib
+from ._library import ArgumentError, FilePath, Handle, call, encode_path, lib
 from ._table import from_frame
 
 
@@ -37,13 +38,13 @@ class Dosages:
             values = np.where(values.mask, np.nan, values.data)
         self.values = np.asarray(values, np.float64)
         self.variants = pd.DataFrame(variants)
-        self.samples = pd.DataFrame({"sample_id": pd.Series(samples).array})
+        self.samples = pd.DataFrame({"sample_id": pd.Index(samples)})
         if self.values.shape != (len(self.samples), len(self.variants)):
             raise ArgumentError(
                 f"the dosages have shape {self.values.shape}, but there are "
                 f"{len(self.samples)} samples and {len(self.variants)} variants"
             )
-        if not self.values.flags.aligned or min(self.values.strides) < 0:
+        if not self.values.flags.aligned or min(self.values.strides) <= 0:
             self.values = self.values.copy()
 
 
@@ -53,7 +54,11 @@ GenotypesLike = Union[Source, Sequence[Source]]
 
 def sources_of(genotypes: GenotypesLike) -> list[Source]:
     """Return one source or several as a list."""
-    if isinstance(genotypes, (np.ndarray, pd.DataFrame)):
+    if isinstance(genotypes, io.IOBase):
+        raise ArgumentError("give a genotype file by its path or as bytes, not as an open file")
+    if isinstance(genotypes, (bytearray, memoryview)):
+        return [bytes(genotypes)]
+    if isinstance(genotypes, (np.ndarray, pd.DataFrame)) and genotypes.ndim > 1:
         raise ArgumentError("give an array of genotypes as Dosages(values, variants, samples)")
     if isinstance(genotypes, (str, os.PathLike, bytes, Dosages)):
         return [genotypes]
@@ -77,5 +82,5 @@ def open_genotypes(genotypes: GenotypesLike | None) -> Handle | None:
             strides = [stride // values.itemsize for stride in reversed(values.strides)]
             call(lib.cairs_genotypes_add_dosages, handle, *tables, values.ctypes.data, *strides)
         else:
-            call(lib.cairs_genotypes_add_file, handle, encode(source))
+            call(lib.cairs_genotypes_add_file, handle, encode_path(source))
     return handle

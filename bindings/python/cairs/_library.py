@@ -141,12 +141,19 @@ def call(function: Callable[..., int], *arguments: object) -> None:
         raise ERRORS.get(code, Error)(failure.message.decode(errors="replace"))
 
 
-def encode(text: FilePath) -> bytes:
-    """Return text or a path as a C string."""
-    encoded = os.fspath(text).encode(errors="surrogateescape")
+def encode(text: str | bytes) -> bytes:
+    """Return text as a C string in UTF-8."""
+    encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else text
     if b"\0" in encoded:
         raise ArgumentError("text cannot hold a NUL character")
     return encoded
+
+
+def encode_path(path: FilePath) -> bytes:
+    """Return a path as a C string, in the file system's encoding and with its ~ expanded."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise ArgumentError(f"a path or a name is needed, not {type(path).__name__}")
+    return encode(os.fsencode(os.path.expanduser(path)))
 
 
 def decode(text: bytes) -> str:

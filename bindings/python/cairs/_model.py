@@ -9,7 +9,7 @@ from typing import Any, Callable, Union
 import pandas as pd
 
 from ._genotypes import GenotypesLike, open_genotypes
-from ._library import FilePath, Handle, call, encode, lib
+from ._library import FilePath, Handle, call, encode_path, lib
 from ._options import Options, Progress
 from ._table import Table, to_frame
 
@@ -26,7 +26,7 @@ class Model:
         if isinstance(source, bytes):
             call(lib.cairs_model_open_buffer, handle.out, source, len(source))
         else:
-            call(lib.cairs_model_open, handle.out, encode(source))
+            call(lib.cairs_model_open, handle.out, encode_path(source))
 
     @staticmethod
     def build(
@@ -58,11 +58,11 @@ class Model:
 
     def pack(self, path: FilePath) -> None:
         """Save the model as one checksummed file."""
-        call(lib.cairs_model_pack, self, encode(path))
+        call(lib.cairs_model_pack, self, encode_path(path))
 
     def unpack(self, folder: FilePath) -> None:
         """Save the model as a manifest and text tables in a new folder."""
-        call(lib.cairs_model_unpack, self, encode(folder))
+        call(lib.cairs_model_unpack, self, encode_path(folder))
 
     def __bytes__(self) -> bytes:
         with tempfile.TemporaryDirectory() as folder:

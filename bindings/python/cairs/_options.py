@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import signal
 import threading
 from collections.abc import Iterator, Mapping
@@ -12,11 +11,14 @@ from typing import Any, Callable, NamedTuple, Optional
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
-from ._library import PROGRESS, Handle, call, decode, encode, lib
+from ._library import PROGRESS, ArgumentError, Handle, call, decode, encode, encode_path, lib
 from ._table import Table, from_frame, to_frame
 
 Progress = Optional[Callable[[str, float], object]]
+
+_PATHS = {"FILE", "CHAIN", "MODEL", "PREFIX"}
 
 
 def options(name: str) -> pd.DataFrame:
@@ -40,27 +42,35 @@ def declared(name: str) -> dict[str, Declaration]:
     """Return the options of a call by name."""
     return {
         row.name: Declaration(
-            row.kind == "table", row.kind == "table" or row.value == "FILE", row.repeats
+            row.kind == "table", row.kind == "table" or row.value in _PATHS, row.repeats
         )
         for row in options(name).itertuples()
     }
 
 
 def _text(value: object) -> str:
+    if value is None or value is pd.NA:
+        raise ArgumentError("a list or a dict of options cannot hold a missing value")
     if isinstance(value, (bool, np.bool_)):
         return "true" if value else "false"
-    return str(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    return str(value)
 
 
 def _values(value: Any, option: Declaration) -> list[Any]:
-    """Several values repeat an option that repeats, and are a comma-separated list for others."""
+    """Several values repeat an option, name people in place of a table, or are joined by commas."""
     if isinstance(value, Mapping):
         if option.takes_table:
             return [value]
         value = [f"{name}={_text(item)}" for name, item in value.items()]
-    if not isinstance(value, (list, tuple, range, np.ndarray, pd.Series, pd.Index)):
+    if not isinstance(
+        value, (list, tuple, set, range, np.ndarray, pd.Series, pd.Index, ExtensionArray)
+    ):
         return [] if value is None else [value]
-    return list(value) if option.repeats else [",".join(map(_text, value))]
+    if option.repeats:
+        return list(value)
+    return [
+        {"sample_id": pd.Index(list(value))} if option.takes_table else ",".join(map(_text, value))
+    ]
 
 
 class Options(Handle):
@@ -72,13 +82,16 @@ class Options(Handle):
         self.progress = progress
         self.failure: BaseException | None = None
         for key, value in given.items():
-            for item in _values(value, declared(name).get(key, Declaration())):
-                self._set(encode(key), item)
+            option = declared(name).get(key, Declaration())
+            for item in _values(value, option):
+                self._set(encode(key), item, option)
 
-    def _set(self, name: bytes, value: Any) -> None:
+    def _set(self, name: bytes, value: Any, option: Declaration) -> None:
         if isinstance(value, (pd.DataFrame, Mapping)):
             self.borrowed.append(from_frame(value))
             call(lib.cairs_options_set_table, self, name, self.borrowed[-1])
+        elif option.takes_file:
+            call(lib.cairs_options_set, self, name, encode_path(value))
         elif isinstance(value, float):
             call(lib.cairs_options_set_number, self, name, value)
         else:
@@ -123,8 +136,12 @@ class Options(Handle):
             if self.failure is not None:
                 raise self.failure from None
 
-    def frame(self, function: Callable[..., int], *arguments: object) -> pd.DataFrame:
+    def table(self, function: Callable[..., int], *arguments: object) -> Table:
         """Run a function whose first argument receives a table."""
         table = Table()
         self.run(function, table.out, *arguments)
-        return to_frame(table)
+        return table
+
+    def frame(self, function: Callable[..., int], *arguments: object) -> pd.DataFrame:
+        """Return that table as a frame."""
+        return to_frame(self.table(function, *arguments))

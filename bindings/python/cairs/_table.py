@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import numbers
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Union
 
 import numpy as np
@@ -18,6 +19,7 @@ TableLike = Union[FilePath, pd.DataFrame, Mapping[str, Any]]
 _NUMBER_COLUMN = 1
 _LARGEST_EXACT_INTEGER = 2**53
 _PROBED_ROWS = 1000
+_IDENTIFIERS = {"sample_id", "family_id", "genetics"}
 
 
 class Table(Handle):
@@ -34,19 +36,29 @@ def _holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "fb"
 
 
+def _cell_text(value: object) -> str:
+    """An identifier that pandas has made a float reads as it does in a column of numbers."""
+    if isinstance(value, (float, np.floating)) and float(value).is_integer():
+        return str(int(value))
+    return decode(value) if isinstance(value, bytes) else str(value)
+
+
 def _codes_and_levels(column: pd.Series) -> tuple[NDArray[Any], list[Any]]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(), column.cat.categories.tolist()
-    # Hashing a column of identifiers would find nothing to share.
-    if column.iloc[:_PROBED_ROWS].is_unique and not column.hasnans:
-        return np.arange(len(column)), column.tolist()
-    codes, levels = pd.factorize(column)
-    return codes, levels.tolist()
+    values = column.to_numpy(object) if column.dtype.kind == "O" else column
+    # Hashing a column of identifiers would find nothing to share, and lists cannot be hashed.
+    with suppress(TypeError):
+        if not column.iloc[:_PROBED_ROWS].is_unique:
+            codes, levels = pd.factorize(values)
+            return codes, levels.tolist()
+    return np.where(pd.isna(values), -1, np.arange(len(values))), values.tolist()
 
 
 def _add_column(table: Table, name: bytes, column: pd.Series) -> None:
     if _holds_numbers(column):
-        values = np.ascontiguousarray(column.astype(np.float64))
+        is_plain = isinstance(column.dtype, (np.dtype, pd.SparseDtype))
+        values = np.ascontiguousarray(column if is_plain else column.astype(float), np.float64)
         call(lib.cairs_table_add_numbers, table, name, values.ctypes.data)
         return
     codes, levels = _codes_and_levels(column)
@@ -54,7 +66,7 @@ def _add_column(table: Table, name: bytes, column: pd.Series) -> None:
     try:
         text = "\0".join(levels)
     except TypeError:
-        text = "\0".join(map(str, levels))
+        text = "\0".join(map(_cell_text, levels))
     packed = text.encode(errors="surrogateescape")
     if packed.count(0) != len(levels) - 1:
         raise ArgumentError(f"column {decode(name)} holds a NUL character")
@@ -62,9 +74,19 @@ def _add_column(table: Table, name: bytes, column: pd.Series) -> None:
     call(lib.cairs_table_add_levels, table, name, codes.ctypes.data, packed, len(packed))
 
 
+def _as_frame(source: Any) -> pd.DataFrame:
+    wanted = "a table must be a path, a frame or a dict of columns"
+    if isinstance(source, pd.Series):
+        raise ArgumentError(f"{wanted}; patient_risk takes one row")
+    try:
+        return pd.DataFrame(source)
+    except ValueError as failure:
+        raise ArgumentError(f"{wanted}: {failure}") from None
+
+
 def from_frame(source: pd.DataFrame | Mapping[str, Any]) -> Table:
     """Copy a frame or a dict of columns. A named index counts as a column."""
-    frame = source if isinstance(source, pd.DataFrame) else pd.DataFrame(source)
+    frame = source if isinstance(source, pd.DataFrame) else _as_frame(source)
     table = Table()
     call(lib.cairs_table_new, table.out, len(frame))
     for name in frame.index.names:
@@ -83,29 +105,45 @@ def from_row(values: Mapping[str, Any]) -> Table:
         name = encode(key)
         if isinstance(value, tuple):
             amount, unit = value
+            amount = np.nan if pd.isna(amount) else amount
             call(lib.cairs_table_set_quantity, table, 0, name, float(amount), encode(unit))
         elif isinstance(value, (float, bool, np.floating, np.bool_)) or (
             isinstance(value, numbers.Integral) and abs(int(value)) <= _LARGEST_EXACT_INTEGER
         ):
             call(lib.cairs_table_set_number, table, 0, name, float(value))
         else:
-            text = None if value is None or value is pd.NA else encode(str(value))
+            text = None if pd.isna(value) is True else encode(_cell_text(value))
             call(lib.cairs_table_set_text, table, 0, name, text)
     return table
 
 
-def _view(address: int, kind: Any, count: int) -> NDArray[Any]:
-    return np.frombuffer((kind * count).from_address(address) if count else b"", kind)
+def _view(address: int, kind: Any, count: int, owner: Table) -> NDArray[Any]:
+    """The library's own memory, which the array keeps alive."""
+    if not count:
+        return np.empty(0, kind)
+    memory = (ctypes.c_char * (count * np.dtype(kind).itemsize)).from_address(address)
+    memory.owner = owner  # type: ignore[attr-defined]
+    return np.frombuffer(memory, kind)
 
 
-def _read_column(table: Table | int, column: int, rows: int) -> NDArray[Any]:
+def _read_column(owner: Table, table: Table | int, column: int, as_categories: bool) -> Any:
+    rows = lib.cairs_table_row_count(table)
     if lib.cairs_table_column_type(table, column) == _NUMBER_COLUMN:
-        return _view(lib.cairs_table_numbers(table, column), ctypes.c_double, rows).copy()
+        return _view(lib.cairs_table_numbers(table, column), np.float64, rows, owner)
     size = ctypes.c_size_t()
     address = lib.cairs_table_levels(table, column, ctypes.byref(size))
-    levels = np.array(decode(ctypes.string_at(address, size.value)).split("\0"), object)
+    texts = str(_view(address, np.uint8, size.value, owner).data, errors="surrogateescape").split(
+        "\0"
+    )
+    codes = _view(lib.cairs_table_codes(table, column), np.int32, rows, owner)
+    if as_categories and len(set(texts[:-1])) == len(texts) - 1:
+        return pd.Categorical.from_codes(codes, pd.Index(texts[:-1], object))
+    levels = np.empty(len(texts), object)
+    levels[:] = texts
     levels[-1] = None  # what follows the last NUL, and where the code -1 points
-    return levels.take(_view(lib.cairs_table_codes(table, column), ctypes.c_int32, rows))
+    is_in_order = len(texts) == rows + 1 and np.array_equal(codes, np.arange(rows, dtype=np.int32))
+    cells = levels[:-1] if is_in_order else levels.take(codes)
+    return pd.Categorical(cells) if as_categories else cells
 
 
 def _list(function: Any, table: Table | int) -> list[str]:
@@ -126,20 +164,30 @@ class _Attachments(list[str]):
         return self
 
 
-def to_frame(table: Table | int) -> pd.DataFrame:
-    """Copy a table, with its notes and attachments."""
-    rows = lib.cairs_table_row_count(table)
-    names = _list(lib.cairs_table_column_name, table)
-    columns = {name: _read_column(table, index, rows) for index, name in enumerate(names)}
+def _frame(owner: Table, table: Table | int, of_people: bool) -> pd.DataFrame:
+    columns = {
+        name: _read_column(owner, table, index, of_people and name not in _IDENTIFIERS)
+        for index, name in enumerate(_list(lib.cairs_table_column_name, table))
+    }
     frame = pd.DataFrame(columns, copy=False)
     frame.attrs["notes"] = _list(lib.cairs_table_note, table)
     frame.attrs["attachments"] = _Attachments(
         {
-            name: to_frame(lib.cairs_table_attachment(table, encode(name)))
+            name: _frame(owner, lib.cairs_table_attachment(table, encode(name)), False)
             for name in _list(lib.cairs_table_attachment_name, table)
         }
     )
     return frame
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    """Return a table as a frame, with its notes and attachments."""
+    return _frame(table, table, False)
+
+
+def to_people(table: Table) -> pd.DataFrame:
+    """Do the same for a result of one row a person, whose words become categoricals."""
+    return _frame(table, table, True)
 
 
 def to_row(table: Table) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from distributed import Client, as_completed
 from . import __version__, _calls
 from ._library import ArgumentError, FilePath
 from ._model import ModelLike, open_model
-from ._options import Progress, declared
+from ._options import Declaration, Progress, declared
 from ._table import TableLike
 
 __all__ = ["risk", "score"]
@@ -37,6 +37,8 @@ Files = Union[FilePath, Sequence[FilePath]]
 
 _COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample")
 _SAME_BITS = ("threads", "kernel")
+_FOR_PIECES_ALONE = ("keep", "remove")
+_FOR_THE_MERGE_ALONE = ("ambiguous", "match_report", "min_coverage", "sex")
 
 
 @dataclass
@@ -49,8 +51,12 @@ def _is_path(value: object) -> bool:
     return isinstance(value, (str, os.PathLike))
 
 
+def _absolute(path: FilePath) -> Path:
+    return Path(path).expanduser().absolute()
+
+
 def _paths(files: Any) -> list[Path]:
-    return [Path(file).absolute() for file in ([files] if _is_path(files) else files)]
+    return [_absolute(file) for file in ([files] if _is_path(files) else files)]
 
 
 def _plan(genotypes: Any, pieces: int | None) -> Iterator[_Piece]:
@@ -65,11 +71,21 @@ def _plan(genotypes: Any, pieces: int | None) -> Iterator[_Piece]:
             yield _Piece(chosen, {**place, "piece_share": pieces is not None})
 
 
-def _for_workers(value: Any, takes_file: bool) -> Any:
+def _for_workers(value: Any, option: Declaration) -> Any:
     """Workers have their own working folders, so paths are made absolute."""
-    if isinstance(value, (list, tuple)):
-        return [_for_workers(item, takes_file) for item in value]
-    return Path(value).absolute() if takes_file and _is_path(value) else value
+    if option.repeats and isinstance(value, (list, tuple)):
+        return [_for_workers(item, option) for item in value]
+    return _absolute(value) if option.takes_file and _is_path(value) else value
+
+
+def _for_merge(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in _FOR_PIECES_ALONE}
+
+
+def _check_names(options: dict[str, Any], *calls: str) -> None:
+    """A misspelt keyword must not wait for the merge."""
+    for name in options.keys() - {name for call in calls for name in declared(call)}:
+        raise ArgumentError(f"unknown option '{name}'")
 
 
 def _identity(value: Any) -> object:
@@ -83,6 +99,8 @@ def _identity(value: Any) -> object:
         files = [value, *(value.with_suffix(suffix) for suffix in _COMPANIONS)]
         found = [(str(file), file.stat()) for file in files if file.exists()]
         return [(name, facts.st_size, facts.st_mtime_ns) for name, facts in found]
+    if isinstance(value, set):
+        return sorted(map(repr, value))
     if pd.api.types.is_list_like(value):
         return [_identity(item) for item in value]
     return value
@@ -105,13 +123,15 @@ def _save_all(
     progress: Progress,
 ) -> list[Path]:
     """Return the path of every piece, after making those that are not there."""
-    known = declared("score" if model is None else "risk")
+    # Clinical options stay here, so changing one makes no piece stale.
+    known = declared("score" if model is None else "ancestry")
     options = {
-        name: _for_workers(value, name in known and known[name].takes_file)
+        name: _for_workers(value, known[name])
         for name, value in options.items()
+        if name in known and name not in _FOR_THE_MERGE_ALONE
     }
     run = repr((__version__, hashlib.sha256(model or b"").hexdigest(), _identity(options)))
-    home = Path(folder).absolute()
+    home = _absolute(folder)
     home.mkdir(parents=True, exist_ok=True)
 
     # A piece's name holds a digest of all that made it, so a stale one is never picked up.
@@ -149,9 +169,10 @@ def score(
     **options: Any,
 ) -> pd.DataFrame:
     """Return what `cairs.score` does, with the genotypes read on the cluster."""
+    _check_names(options, "score")
     options["weights"] = weights
     paths = _save_all(client, None, list(_plan(genotypes, pieces)), folder, options, progress)
-    return _calls.score(paths, progress=progress, **options)
+    return _calls.score(paths, progress=progress, **_for_merge(options))
 
 
 def risk(
@@ -166,9 +187,8 @@ def risk(
     **options: Any,
 ) -> pd.DataFrame:
     """Return what `cairs.risk` does. The patients' clinical values stay with the caller."""
+    _check_names(options, "risk", "table_read")
     opened = open_model(model)
-    reading = declared("table_read").keys() - declared("risk").keys()
-    shared = {name: value for name, value in options.items() if name not in reading}
     plan = list(_plan(genotypes, pieces))
-    paths = _save_all(client, bytes(opened), plan, folder, shared, progress)
-    return _calls.risk(opened, patients, paths, progress=progress, **options)
+    paths = _save_all(client, bytes(opened), plan, folder, options, progress)
+    return _calls.risk(opened, patients, paths, progress=progress, **_for_merge(options))

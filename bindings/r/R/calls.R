@@ -33,6 +33,9 @@ read_fhir <- function(bundle, ...) {
 }
 
 report <- function(model, patients, risks, row = 1, ...) {
+  if (length(row) != 1 || !is.numeric(row) || !row %in% seq_len(nrow(risks))) {
+    refuse("row must be a number from 1 to ", nrow(risks))
+  }
   options <- list(...)
   if (is.null(options[["fhir_inputs"]]) && NROW(patients) == 1) {
     options[["fhir_inputs"]] <- attachments(patients)[["inputs"]]

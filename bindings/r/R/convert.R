@@ -15,8 +15,18 @@ holds_numbers <- function(values) {
   is.logical(values) || (is.numeric(values) && !inherits(values, "integer64"))
 }
 
+# A unit goes into each cell, so that it is used or refused but never dropped.
+with_units <- function(values) {
+  is_span <- inherits(values, "difftime")
+  unit <- if (is_span) units(values) else attr(values, "unit", exact = TRUE)
+  if (is.null(unit)) {
+    return(values)
+  }
+  ifelse(is.na(values), NA, paste(sprintf("%.17g", as.double(values)), unit))
+}
+
 add_column <- function(table, name, values, rows) {
-  if (inherits(values, "POSIXlt")) values <- format(values)
+  values <- if (inherits(values, "POSIXlt")) format(values) else with_units(values)
   if (!is.atomic(values) || length(values) != rows) {
     refuse("column ", name, " must hold one plain value for each row")
   }
@@ -35,6 +45,7 @@ add_column <- function(table, name, values, rows) {
 }
 
 from_frame <- function(frame) {
+  if (inherits(frame, "cairs_model")) refuse("a table is needed where a model was given")
   if (!is.data.frame(frame)) frame <- as.data.frame(frame, check.names = FALSE)
   table <- .Call(C_table_new, nrow(frame))
   for (i in seq_along(frame)) add_column(table, names(frame)[i], frame[[i]], nrow(frame))
@@ -45,6 +56,8 @@ from_row <- function(values) {
   table <- .Call(C_table_new, 1)
   for (name in names(values)) {
     value <- values[[name]]
+    if (is.null(value)) next
+    if (inherits(value, "difftime")) value <- with_units(value)
     if (length(value) != 1) refuse(name, " must be a single value")
     unit <- attr(value, "unit", exact = TRUE)
     .Call(C_table_set, table, name, if (holds_numbers(value)) value else as.character(value), unit)
@@ -61,11 +74,7 @@ parts_to_frame <- function(parts, class = NULL) {
   )
 }
 
-to_frame <- function(table, class = NULL) {
-  force(table)
-  on.exit(.Call(C_release, table))
-  parts_to_frame(.Call(C_table_to_list, table), class)
-}
+to_frame <- function(table, class = NULL) parts_to_frame(.Call(C_table_to_list, table), class)
 
 # ---- Options ----
 
@@ -76,13 +85,21 @@ declared <- function(call) {
   declarations[[call]]
 }
 
+# Where one table is taken, anything but a single string is the table or the people in it.
+table_values <- function(value, repeats) {
+  if (!repeats && !is.null(value) && !(is.character(value) && length(value) == 1)) {
+    value <- list(if (is.list(value)) value else list2DF(list(sample_id = value)))
+  }
+  lapply(value, function(item) if (is.character(item)) item else from_frame(item))
+}
+
 # Several values repeat an option that repeats, and are a comma-separated list for others.
 option_values <- function(value, kind, repeats) {
   if (is.data.frame(value) || is.matrix(value)) {
     return(list(from_frame(value)))
   }
   if (kind == "table") {
-    return(lapply(value, function(item) if (is.character(item)) item else from_frame(item)))
+    return(table_values(value, repeats))
   }
   if (kind != "number" || length(value) > 1) {
     texts <- vapply(value, option_text, "", USE.NAMES = FALSE)
@@ -111,8 +128,9 @@ as_options <- function(call, given) {
     name <- names(given)[i]
     row <- match(name, known$name)
     kind <- if (is.na(row)) "text" else known$kind[row]
+    is_path <- kind == "table" || known$value[row] %in% c("FILE", "CHAIN", "MODEL", "PREFIX")
     for (value in option_values(given[[i]], kind, isTRUE(known$repeats[row]))) {
-      .Call(C_options_set, options, name, value)
+      .Call(C_options_set, options, name, value, is_path)
     }
   }
   options
@@ -134,7 +152,7 @@ as_inputs <- function(call, source, given, progress = NULL) {
 # ---- Genotypes ----
 
 dosages <- function(values, variants, samples = rownames(values)) {
-  force(samples)
+  if (is.null(samples)) refuse("samples must name the rows of a matrix that has no row names")
   values <- as.matrix(values)
   if (!holds_numbers(values)) refuse("dosages must be numbers")
   if (!is.double(values)) storage.mode(values) <- "double"

@@ -199,7 +199,7 @@ SEXP r_fhir_read(SEXP bundle, SEXP options, SEXP progress)
 SEXP r_report(SEXP model, SEXP patients, SEXP risks, SEXP row, SEXP options)
 {
     SEXP handle = PROTECT(handle_new(TEXT));
-    char *text;
+    char *text = NULL;
     cairs_error error;
     int status = cairs_report(&text, AS_MODEL(model), AS_TABLE(patients), AS_TABLE(risks),
                               (size_t)Rf_asInteger(row) - 1, handle_get(options, OPTIONS), &error);

@@ -1,8 +1,8 @@
 /* Handles, errors, callbacks and the registration of routines. */
 #include "glue.h"
 
-#include <R_ext/Rdynload.h>
 #include <R_ext/Visibility.h>
+#include <langinfo.h>
 #include <math.h>
 #include <setjmp.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static void finalise(SEXP handle)
         cairs_text_free(object);
 }
 
-/* R's collector cannot see the size of a table, so large ones are released as soon as possible. */
+/* R's collector cannot see the size of a table, so an input is released as soon as it is used. */
 SEXP r_release(SEXP handle)
 {
     if (TYPEOF(handle) == EXTPTRSXP)
@@ -41,7 +41,7 @@ SEXP r_release(SEXP handle)
 SEXP handle_new(handle_kind kind)
 {
     SEXP handle = PROTECT(R_MakeExternalPtr(NULL, Rf_install(KIND_NAMES[kind]), R_NilValue));
-    R_RegisterCFinalizerEx(handle, finalise, TRUE);
+    R_RegisterCFinalizer(handle, finalise);
     UNPROTECT(1);
     return handle;
 }
@@ -92,10 +92,19 @@ static SEXP only_string(SEXP string)
     return STRING_ELT(string, 0);
 }
 
+/* In the C locale, translating would escape every byte past ASCII, so they are left as they are. */
+static int locale_is_ascii(void)
+{
+    const char *name = nl_langinfo(CODESET);
+    return strcmp(name, "ANSI_X3.4-1968") == 0 || strcmp(name, "US-ASCII") == 0;
+}
+
 const char *utf8_of(SEXP text)
 {
-    /* In the C locale, translating text of no declared encoding would escape its bytes. */
-    return Rf_getCharCE(text) == CE_LATIN1 ? Rf_translateCharUTF8(text) : CHAR(text);
+    cetype_t encoding = Rf_getCharCE(text);
+    if (encoding == CE_BYTES || (encoding == CE_NATIVE && locale_is_ascii()))
+        return CHAR(text);
+    return Rf_translateCharUTF8(text);
 }
 
 const char *text_of(SEXP string)
@@ -105,10 +114,11 @@ const char *text_of(SEXP string)
 
 const char *path_of(SEXP string)
 {
-    const char *text = text_of(string);
-    if (!text || text[0] != '~')
-        return text;
-    const char *path = R_ExpandFileName(text);
+    if (only_string(string) == NA_STRING)
+        refuse("a path cannot be NA");
+    const char *native =
+        locale_is_ascii() ? text_of(string) : Rf_translateChar(only_string(string));
+    const char *path = R_ExpandFileName(native);
     return memcpy(R_alloc(strlen(path) + 1, 1), path, strlen(path) + 1);
 }
 
@@ -185,6 +195,7 @@ void R_init_cairs(DllInfo *library)
 {
     static const R_CallMethodDef routines[] = {ROUTINES(REGISTER){NULL, NULL, 0}};
     R_registerRoutines(library, NULL, routines, NULL, NULL);
+    register_text_columns(library);
     R_useDynamicSymbols(library, FALSE);
     R_forceSymbols(library, TRUE);
 }

@@ -7,6 +7,7 @@
 #define R_NO_REMAP
 #include "cairs.h"
 
+#include <R_ext/Rdynload.h>
 #include <Rinternals.h>
 
 typedef enum handle_kind { TABLE, OPTIONS, GENOTYPES, MODEL, TEXT } handle_kind;
@@ -28,10 +29,12 @@ void handle_fill(SEXP handle, void *object, int status, const cairs_error *error
 
 const char *utf8_of(SEXP text);
 
-/* A single string, or NULL for NA. A path has its ~ expanded. */
+/* A single string in UTF-8, or NULL for NA. A path is in the locale's encoding, with ~ expanded. */
 const char *text_of(SEXP string);
 const char *path_of(SEXP string);
 SEXP string_of(const char *text);
+
+void register_text_columns(DllInfo *library);
 
 /* Runs R code from inside a library call. An error or an interrupt is held until it returns. */
 typedef struct guard {
@@ -52,7 +55,7 @@ void guard_finish(guard *state, int status, const cairs_error *error);
 /* Every routine, with its number of arguments. */
 /* clang-format off */
 #define ROUTINES(X) \
-    X(version, 0) X(release, 1) X(options_new, 0) X(options_set, 3) X(options_describe, 1) \
+    X(version, 0) X(release, 1) X(options_new, 0) X(options_set, 4) X(options_describe, 1) \
     X(genotypes_new, 0) X(genotypes_add, 2) X(genotypes_add_dosages, 4) \
     X(table_new, 1) X(table_add_numbers, 3) X(table_add_levels, 4) X(table_set, 4) \
     X(table_to_list, 1) X(table_row, 1) X(table_read, 3) X(table_write, 4) X(table_stream, 3) \

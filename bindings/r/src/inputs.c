@@ -76,7 +76,7 @@ SEXP r_options_new(void)
     return handle;
 }
 
-SEXP r_options_set(SEXP handle, SEXP name, SEXP value)
+SEXP r_options_set(SEXP handle, SEXP name, SEXP value, SEXP is_path)
 {
     cairs_options *options = handle_get(handle, OPTIONS);
     const char *option = text_of(name);
@@ -85,7 +85,8 @@ SEXP r_options_set(SEXP handle, SEXP name, SEXP value)
         handle_keep(handle, value);
         check(cairs_options_set_table(options, option, handle_get(value, TABLE), &error), &error);
     } else if (Rf_isString(value)) {
-        check(cairs_options_set(options, option, path_of(value), &error), &error);
+        const char *text = Rf_asLogical(is_path) ? path_of(value) : text_of(value);
+        check(cairs_options_set(options, option, text, &error), &error);
     } else {
         check(cairs_options_set_number(options, option, Rf_asReal(value), &error), &error);
     }

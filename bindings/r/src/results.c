@@ -1,6 +1,7 @@
 /* Tables to R values. */
 #include "glue.h"
 
+#include <R_ext/Altrep.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +20,7 @@ static SEXP number_column(const cairs_table *table, size_t column, R_xlen_t rows
     return vector;
 }
 
-static SEXP text_column(const cairs_table *table, size_t column, R_xlen_t rows)
+static SEXP strings_in(const cairs_table *table, size_t column, R_xlen_t rows)
 {
     size_t size;
     const char *text = cairs_table_levels(table, column, &size);
@@ -38,6 +39,73 @@ static SEXP text_column(const cairs_table *table, size_t column, R_xlen_t rows)
     UNPROTECT(1);
     return vector;
 }
+
+/* ---- Text columns ----
+ * R takes longer to make a million strings than the library takes to compute their rows, and most
+ * text columns are never read. So each is made when it is first used. Until then its data are an
+ * external pointer to its table, which keeps the owning handle alive and is tagged with the column.
+ */
+
+static R_altrep_class_t text_class;
+
+static R_xlen_t text_length(SEXP vector)
+{
+    SEXP source = R_altrep_data1(vector);
+    return Rf_isNull(source) ? XLENGTH(R_altrep_data2(vector))
+                             : (R_xlen_t)cairs_table_row_count(R_ExternalPtrAddr(source));
+}
+
+static SEXP text_made(SEXP vector)
+{
+    SEXP source = R_altrep_data1(vector);
+    if (!Rf_isNull(source)) {
+        PROTECT(vector);
+        size_t column = (size_t)Rf_asReal(R_ExternalPtrTag(source));
+        R_set_altrep_data2(vector,
+                           strings_in(R_ExternalPtrAddr(source), column, text_length(vector)));
+        R_set_altrep_data1(vector, R_NilValue);
+        UNPROTECT(1);
+    }
+    return R_altrep_data2(vector);
+}
+
+static void *text_data(SEXP vector, Rboolean writable)
+{
+    (void)writable;
+    return (void *)STRING_PTR_RO(text_made(vector));
+}
+
+static SEXP text_at(SEXP vector, R_xlen_t row)
+{
+    return STRING_ELT(text_made(vector), row);
+}
+
+static void text_set(SEXP vector, R_xlen_t row, SEXP value)
+{
+    PROTECT(value);
+    SET_STRING_ELT(text_made(vector), row, value);
+    UNPROTECT(1);
+}
+
+void register_text_columns(DllInfo *library)
+{
+    text_class = R_make_altstring_class("text_column", "cairs", library);
+    R_set_altrep_Length_method(text_class, text_length);
+    R_set_altvec_Dataptr_method(text_class, text_data);
+    R_set_altstring_Elt_method(text_class, text_at);
+    R_set_altstring_Set_elt_method(text_class, text_set);
+}
+
+static SEXP text_column(SEXP owner, const cairs_table *table, size_t column)
+{
+    SEXP number = PROTECT(Rf_ScalarReal((double)column));
+    SEXP source = PROTECT(R_MakeExternalPtr((void *)table, number, owner));
+    SEXP vector = R_new_altrep(text_class, source, R_NilValue);
+    UNPROTECT(2);
+    return vector;
+}
+
+/* ---- Tables ---- */
 
 /* What `item` gives for 0, 1 and so on, up to the first NULL. */
 static SEXP strings_of(const cairs_table *table, const char *(*item)(const cairs_table *, size_t))
@@ -61,7 +129,7 @@ static SEXP named_list(const cairs_table *table, const char *(*name)(const cairs
     return list;
 }
 
-static SEXP table_to_list(const cairs_table *table)
+static SEXP table_to_list(SEXP owner, const cairs_table *table)
 {
     SEXP parts = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"columns", "notes", "attached", ""}));
     SEXP columns = SET_VECTOR_ELT(parts, 0, named_list(table, cairs_table_column_name));
@@ -70,12 +138,12 @@ static SEXP table_to_list(const cairs_table *table)
         SET_VECTOR_ELT(columns, i,
                        cairs_table_column_type(table, i) == CAIRS_COLUMN_NUMBER
                            ? number_column(table, i, rows)
-                           : text_column(table, i, rows));
+                           : text_column(owner, table, i));
     SET_VECTOR_ELT(parts, 1, strings_of(table, cairs_table_note));
     SEXP attached = SET_VECTOR_ELT(parts, 2, named_list(table, cairs_table_attachment_name));
     for (R_xlen_t i = 0; i < XLENGTH(attached); i++) {
         const char *name = cairs_table_attachment_name(table, i);
-        SET_VECTOR_ELT(attached, i, table_to_list(cairs_table_attachment(table, name)));
+        SET_VECTOR_ELT(attached, i, table_to_list(owner, cairs_table_attachment(table, name)));
     }
     UNPROTECT(1);
     return parts;
@@ -83,7 +151,7 @@ static SEXP table_to_list(const cairs_table *table)
 
 SEXP r_table_to_list(SEXP table)
 {
-    return table_to_list(handle_get(table, TABLE));
+    return table_to_list(table, handle_get(table, TABLE));
 }
 
 SEXP r_table_row(SEXP handle)
