@@ -100,3 +100,11 @@ def pair(tmp_path_factory):
         "1\t2000\tA\tC\t0.25\n"
     )
     return folder / "pair.vcf", folder / "small.txt"
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """The folder that tests/study.py fills."""
+    from study import simulate
+
+    return simulate(tmp_path_factory.mktemp("study"))

@@ -1,16 +1,22 @@
 """Runs the manual: each page's blocks in order, in an empty folder with a link to examples/.
 
+The examples in the man pages and in each command's help run among simulated files.
+
 Neighbouring blocks of one language share a session. Blocks that build or install are run by
 tests/install, and so is examples/ehr.c, which a page may quote.
 """
 
+import gzip
 import itertools
 import os
+import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from manual import PAGES, ROOT, RUNNABLE, SHOWN_ONLY, blocks_of
+from study import plink2
 
 PRELUDE = "#include <cairs.h>\n#include <math.h>\n#include <stdio.h>\n#include <string.h>\n"
 COMPILE = "cc -Wall -Werror -x c - $(pkg-config --cflags --libs cairs) -lm -o block && ./block"
@@ -70,6 +76,34 @@ def test_a_page_runs(run, page, tmp_path):
         codes = [block.code for block in neighbours]
         for code in codes if language == "c" else ["\n".join(codes)]:
             run(language, code, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def named_files(study, demo, tmp_path_factory):
+    """A simulated file for each name that the man pages and the help use."""
+    folder = tmp_path_factory.mktemp("named")
+    for name, source in {"PGS000018": "a", "PGS000586": "b"}.items():
+        text = (study / f"{source}.txt").read_bytes()
+        (folder / f"{name}.txt.gz").write_bytes(gzip.compress(text))
+    for c in range(1, 23):
+        export = ["--export", "bgen-1.2", "bits=8", "ref-first", "--out", f"chr{c}"]
+        plink2(folder, "--pfile", study / "reference", "--chr", str(c), *export)
+    patients = pd.read_csv(demo / "patients.csv").rename(columns={"age": "AgeYears"})
+    patients.drop(columns="prior_ascvd").to_csv(folder / "clinic.csv", index=False)
+    return [*folder.iterdir(), *study.iterdir(), demo / "patients.csv", demo / "cohort.vcf.gz"]
+
+
+@pytest.mark.parametrize("page", sorted(ROOT.glob("man/*.1")), ids=lambda page: page.name)
+def test_a_man_page_s_examples_run_and_then_the_help_s(run, cairs, named_files, page, tmp_path):
+    for path in named_files:
+        (tmp_path / path.name).symlink_to(path)
+    text = page.read_text()
+    examples = re.findall(r"^\.Bd -literal.*\n((?:.*\n)*?)\.Ed", text, re.MULTILINE)
+    assert examples
+    run("sh", "".join(examples).replace("\\e", "\\"), tmp_path)
+    for name in re.findall(r'^\.\\" flags of (.*)', text, re.MULTILINE) or [""]:
+        shown = cairs(*name.split(), "--help").stdout
+        run("sh", re.search(r"Example:\n(.*?)\n\n", shown, re.DOTALL)[1], tmp_path)
 
 
 @pytest.mark.parametrize(

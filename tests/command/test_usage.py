@@ -5,7 +5,6 @@ import json
 import os
 import pty
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -21,22 +20,13 @@ def helps(cairs):
     return {name: cairs(*name.split(), "--help").stdout for name in names}
 
 
-def flags_in(text):
-    return set(re.findall(r"^  (?:-\w,|   ) --([\w-]+)", text, re.MULTILINE))
-
-
-def test_each_help_shows_an_example_whose_flags_exist(cairs, helps):
-    for name, text in helps.items():
-        example = re.search(r"Example:\n  (.*)", text)[1]
-        assert example.startswith(f"cairs {name}")
-        assert cairs(*shlex.split(example)[1:], "--help").stdout == text
-
-
-def test_the_manual_has_every_flag(root, helps):
-    for name, text in helps.items():
+def test_the_manual_lists_the_flags_of_every_command_as_the_help_does(cairs, root, helps):
+    for name in helps:
         page = root / "man" / f"cairs-{name.split()[0]}.1"
-        documented = set(re.findall(r"^\.It .*Fl -([\w-]+)", page.read_text(), re.MULTILINE))
-        assert flags_in(text) <= documented, f"'make man' brings {page.name} up to date"
+        assert f'.\\" flags of {name}\n' in page.read_text()
+        words = ["awk", "-v", f"cairs={cairs.path}", "-f", root / "man/flags.awk", page]
+        remade = subprocess.check_output(words, text=True)
+        assert remade == page.read_text(), f"'make man' brings {page.name} up to date"
 
 
 @pytest.mark.parametrize(

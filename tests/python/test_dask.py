@@ -94,6 +94,20 @@ def test_a_rerun_makes_only_what_is_missing_or_stale(client, demo, weights, tmp_
     assert run(weights.assign(effect_weight=-weights["effect_weight"]))[0] == 0
 
 
+def test_each_option_goes_to_the_pieces_or_to_the_merge(client, demo, tmp_path):
+    inputs = "cad", demo / "patients.csv", demo / "cohort.vcf.gz"
+    options = {"remove": ["SIM003"], "match_report": True, "ambiguous": "drop", "min_coverage": 0.5}
+    for stated in ("no", "yes"):
+        options["set"] = {"lipid_treated": stated}
+        found = cairs.dask.risk(client, *inputs, folder=tmp_path, pieces=2, **options)
+        assert_same_bits(found, cairs.risk(*inputs, **options))
+        assert "match_report" in cairs.attachments(found)
+        assert len(list(tmp_path.iterdir())) == 2
+    with pytest.raises(cairs.ArgumentError, match="treads"):
+        cairs.dask.risk(client, *inputs, folder=tmp_path / "never", treads=2)
+    assert not (tmp_path / "never").exists()
+
+
 def test_a_cohort_split_by_person_too(client, demo, chromosomes, tmp_path):
     batches = [
         [

@@ -60,6 +60,7 @@ def test_every_kind_of_source_gives_the_same_sums(pair):
         values,
         np.asfortranarray(values),
         values.astype(np.int8),
+        values.astype(np.float32),
         values[::-1].copy()[::-1],
         np.repeat(values, 2, axis=1)[:, ::2],
     ]
@@ -70,6 +71,10 @@ def test_every_kind_of_source_gives_the_same_sums(pair):
         result = cairs.score(source, weights)
         assert result["sample_id"].tolist() == ["007", "Zoë"]
         assert result["small"].tolist() == [0.25, 1]
+
+
+def test_one_person_s_vector_with_a_new_axis(pair):
+    assert sums(cairs.Dosages(np.array([0.0, 1.0])[None], VARIANTS, [7]), pair[1]) == [0.25]
 
 
 def test_a_masked_dosage_is_no_call(pair):
@@ -90,6 +95,9 @@ def test_a_frame_stands_in_for_a_file(pair):
     vcf, weights = pair
     assert sums(vcf, pd.read_csv(weights, sep="\t")) == [0.25, 1]
     assert sums(vcf, weights, keep=pd.DataFrame({"sample_id": ["Zoë"]})) == [1]
+    assert sums(vcf, weights, keep=["Zoë"]) == sums(vcf, weights, remove={"007"}) == [1]
+    with pytest.raises(cairs.DataError, match="nobody"):
+        cairs.score(vcf, weights, keep=[])
 
 
 def test_columns_of_every_type_keep_their_values():
@@ -110,6 +118,61 @@ def test_columns_of_every_type_keep_their_values():
         "008\t100000\tNA\tNA\tb\tNA\tx\tNA",
     ]
     assert written(frame[:0]).count("\n") == 1
+
+
+def test_numbers_and_bytes_among_objects_read_as_they_do_in_their_own_columns():
+    frame = pd.DataFrame(
+        {
+            "objects": pd.Series([1000001.0, None, b"007"], dtype=object),
+            "categories": pd.Categorical([1000001.0, None, 2.5]),
+            "sparse": pd.arrays.SparseArray([0, 0, 3]),
+            "lists": [[1], None, [1]],
+        }
+    )
+    assert written(frame).splitlines()[1:] == [
+        "1000001\t1000001\t0\t[1]",
+        "NA\tNA\t0\tNA",
+        "007\t2.5\t3\t[1]",
+    ]
+    cairs.write_table(frame, text := io.StringIO())
+    assert text.getvalue() == written(frame)
+
+
+RESHAPINGS = {
+    "nullable": lambda frame: frame.convert_dtypes(),
+    "categorical": lambda frame: frame.astype("category"),
+    "objects": lambda frame: frame.astype(object),
+    "text": lambda frame: frame.astype(str),
+    "indexed": lambda frame: frame.set_index("sample_id"),
+    "narrow": lambda frame: frame.astype({"age": np.float32, "systolic_bp": np.uint8}),
+    "flags": lambda frame: frame.assign(smoker=frame["smoker"] == "yes"),
+    "dates": lambda frame: frame.assign(seen=pd.Timestamp("2025-01-02", tz="UTC")),
+    "records": lambda frame: frame.to_dict("records"),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("reshape", RESHAPINGS.values(), ids=list(RESHAPINGS))
+def test_a_frame_of_any_types_gives_the_file_s_risks(demo, reshape):
+    patients, genotypes = demo / "patients.csv", demo / "cohort.vcf.gz"
+    found = cairs.risk("cad", reshape(pd.read_csv(patients)), genotypes)
+    assert written(found) == written(cairs.risk("cad", patients, genotypes))
+
+
+def test_risks_assigned_to_a_filtered_frame_reach_the_right_rows(demo):
+    patients = pd.read_csv(demo / "patients.csv")
+    older = patients[patients["age"] > 60].sort_values("systolic_bp")
+    older["whose"] = cairs.risk("cad", older)["sample_id"]
+    assert older["whose"].equals(older["sample_id"])
+    assert len(cairs.risk("cad", patients.set_index("sample_id")).merge(older, on="sample_id")) == len(older)
+    assert list(cairs.risk("cad", patients[:0])) == list(cairs.risk("cad", patients))
+
+
+def test_a_result_outlives_everything_that_made_it(pair):
+    column = cairs.score(*pair)["small"].to_numpy()
+    gc.collect()
+    cairs.score(pair[0], pd.read_csv(pair[1], sep="\t").assign(effect_weight=7))
+    assert column.tolist() == [0.25, 1]
 
 
 def test_a_nul_cannot_shift_identifiers():
@@ -194,6 +257,11 @@ def test_an_unknown_is_not_read_as_no(unknown):
     assert "smoker" in cairs.patient_risk("cad", patient)["reason"]
     risks = cairs.risk("cad", pd.DataFrame([{**PATIENT, "sample_id": "other"}, patient]))
     assert risks["clinical_risk"].isna().tolist() == [False, True]
+
+
+def test_none_is_not_stated_for_everyone_as_the_word():
+    with pytest.raises(cairs.ArgumentError, match="missing value"):
+        cairs.risk("cad", [PATIENT], set={"lipid_treated": None})
 
 
 def test_a_model_is_the_same_however_it_is_kept(tmp_path):

@@ -1,10 +1,13 @@
 """R CMD check, which runs the package's examples and tests, and the three interfaces compared."""
 
 import io
+import os
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import cairs as package
 
@@ -36,8 +39,8 @@ def assert_all_agree(from_command, from_python, call_in_r, *paths):
             np.testing.assert_array_equal(column, from_command[name])
             np.testing.assert_array_equal(column, from_r[name].map(float.fromhex))
         else:
-            assert column.fillna("NA").equals(from_r[name])
-    assert from_python["sample_id"].equals(from_command["sample_id"])
+            words = column.astype(object).fillna("NA").tolist()
+            assert words == from_r[name].tolist() == from_command[name].fillna("NA").tolist()
 
 
 def test_scores_of_real_genomes_have_the_same_bits(cairs, data):
@@ -74,3 +77,72 @@ def test_risks_of_real_genomes_have_the_same_bits(cairs, data, demo, tmp_path):
 
 def test_risks_of_the_demo_have_the_same_bits(cairs, demo):
     assert_risks_agree(cairs, demo / "patients.csv", demo / "cohort.vcf.gz", 10)
+
+
+OUTCOMES = {"time": "years", "event": "cad"}
+PANEL = {"labels": "groups.tsv", "reference_build": "GRCh37"}
+IN_R = 'read.delim("exact.tsv", stringsAsFactors = TRUE)'
+
+
+def as_flags(options):
+    pairs = [(k, v) for k, given in options.items() for v in np.atleast_1d(given)]
+    return [f"--{name.replace('_', '-')}={value}" for name, value in pairs]
+
+
+def as_r(options):
+    return ", ".join(f"{k} = c({repr(np.atleast_1d(v).tolist())[1:-1]})" for k, v in options.items())
+
+
+@pytest.fixture
+def cohort(study, monkeypatch):
+    """R reads decimals to within a bit, so the table's numbers are made exact in binary."""
+    monkeypatch.chdir(study)
+    frame = pd.read_csv("cohort.tsv", sep="\t")
+    decimals = frame.select_dtypes(float).columns
+    frame[decimals] = np.ceil(frame[decimals] * 1024) / 1024
+    frame.to_csv("exact.tsv", sep="\t", index=False)
+    return frame
+
+
+def test_validation_has_the_same_bits(cairs, cohort):
+    options = {**OUTCOMES, "horizon": 10, "risk": ["clinical_risk", "integrated_risk"], "by": "sex"}
+    found = package.validate(cohort, **options)
+    assert found["estimate"].count() > 50
+    from_command = cairs.frame("validate", "exact.tsv", *as_flags(options))
+    assert_all_agree(from_command, found, f"validate({IN_R}, {as_r(options)})")
+
+
+@pytest.mark.parametrize("verb", ["calibrate", "fit", "model build"])
+def test_a_new_model_has_the_same_bits(cairs, cohort, tmp_path, verb):
+    if verb == "calibrate":
+        options, words = OUTCOMES, ["-m", "cad", "exact.tsv", "cohort.pgen"]
+        model, summary = package.calibrate("cad", cohort, "cohort.pgen", **options)
+        call = f'calibrate("cad", {IN_R}, "cohort.pgen", '
+    elif verb == "fit":
+        options = {**OUTCOMES, **PANEL, "recipe": "cairs", "weights": ["a.txt", "b.txt"]}
+        words = ["--panel-genotypes", "reference.pgen", "exact.tsv", "cohort.pgen"]
+        model, summary = package.fit(cohort, "cohort.pgen", "reference.pgen", **options)
+        call = f'fit({IN_R}, "cohort.pgen", panel_genotypes = "reference.pgen", '
+    else:
+        options, words = {**PANEL, "weights": "a.txt", "effect": 1.5}, ["reference.pgen"]
+        model, summary = package.Model.build("reference.pgen", **options)
+        call = 'model_build("reference.pgen", '
+    from_command = cairs.frame(*verb.split(), *words, *as_flags(options), "-o", tmp_path / "command")
+    call = f"{{made <- {call}{as_r(options)}); model_pack(made$model, files); made$summary}}"
+    assert_all_agree(from_command, summary, call, tmp_path / "r")
+    assert bytes(model) == (tmp_path / "r").read_bytes() == (tmp_path / "command").read_bytes()
+
+
+@pytest.mark.parametrize("locale", ["C", "en_US.ISO-8859-1"])
+def test_text_and_paths_in_a_locale_that_is_not_utf8(pair, tmp_path, locale):
+    """The person is Zoë in UTF-8 in the file, while the caller's text and paths are the locale's."""
+    name = "Zoë".encode("utf-8" if locale == "C" else "latin1")
+    if locale != "C":
+        subprocess.run(["localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / locale], check=True)
+    (tmp_path / os.fsdecode(name)).write_bytes(pair[0].read_bytes())
+    in_r = "x <- commandArgs(TRUE); cat(cairs::score(x[1], x[2], keep = rep(x[1], 2))$small)"
+    in_python = "import cairs, sys; _, x, w = sys.argv; print(*cairs.score(x, w, keep=[x]).small)"
+    environment = {**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": locale}
+    for words in (["Rscript", "-e", in_r], [sys.executable, "-c", in_python]):
+        printed = subprocess.check_output([*words, name, pair[1]], cwd=tmp_path, env=environment)
+        assert float(printed) == 1

@@ -20,8 +20,9 @@ library_version()
 }
 \section{Options}{
   What a function takes through \code{...} are the command's flags, with underscores. A vector
-  repeats an option, a named vector gives \code{NAME=VALUE} pairs, and a data frame stands in for a
-  table's file. Work runs on one thread unless \code{threads} asks for more.
+  repeats an option or names the people to \code{keep}, a named vector gives \code{NAME=VALUE} pairs,
+  and a data frame stands in for a table's file.
+  Work runs on one thread unless \code{threads} asks for more.
 }
 \section{Errors and interrupts}{
   Every error has the class \code{cairs_error} and one of \code{cairs_argument_error},

@@ -21,7 +21,7 @@ quantity(value, unit)
   \item{...}{options, which \code{\link{call_options}} lists.}
   \item{progress}{a function of the name of the stage and the fraction done, or \code{NULL}.}
   \item{patient}{a named list of single values.}
-  \item{value, unit}{a measurement in \code{patient}, and its unit.}
+  \item{value, unit}{a measurement in \code{patient} or a column of \code{patients}, and its unit.}
 }
 \value{
   A data frame, or for \code{patient_risk} a list, with \code{clinical_risk} and

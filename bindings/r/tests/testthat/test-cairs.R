@@ -62,6 +62,34 @@ test_that("one patient is the same in each form", {
   expect_equal(patient_risk("cad", patient)$clinical_risk, expected, tolerance = 1e-3)
 })
 
+test_that("a column's unit is used or refused, never dropped", {
+  frame <- as.data.frame(patient)
+  expected <- risk("cad", frame)$clinical_risk
+  frame$hdl_cholesterol <- quantity(50 / 38.67, "mmol/L")
+  expect_equal(risk("cad", frame)$clinical_risk, expected, tolerance = 1e-3)
+  frame$age <- as.difftime(55, units = "weeks")
+  expect_match(risk("cad", frame)$reason, "unit")
+})
+
+test_that("a vector names the people to keep, and an empty one names nobody", {
+  three <- dosages(rbind(copies, 1), variants, c(100000, 200000, 300000))
+  expect_identical(score(three, weights, keep = c(1e5, 3e5))$sample_id, c("100000", "300000"))
+  expect_identical(score(three, weights, remove = c("100000", "200000"))$sample_id, "300000")
+  expect_error(score(three, weights, keep = character()), "nobody")
+})
+
+test_that("text columns are ordinary character vectors", {
+  fresh <- function() score(pair, weights)$sample_id
+  kept <- fresh()
+  gc()
+  expect_identical(unserialize(serialize(kept, NULL)), c("007", "other"))
+  changed <- kept
+  changed[2] <- NA
+  expect_identical(list(kept, changed), list(c("007", "other"), c("007", NA)))
+  expect_identical(order(fresh(), decreasing = TRUE, method = "radix"), 2:1)
+  expect_identical(risk("cad", as.data.frame(patient)[0, ])$status, character())
+})
+
 test_that("NA is not read as no", {
   patient$smoker <- NA
   expect_match(patient_risk("cad", patient)$reason, "smoker")
@@ -98,6 +126,7 @@ test_that("handles are safe under gctorture", {
   work <- function() {
     list(
       score(pair, weights, match_report = TRUE, progress = function(stage, fraction) NULL),
+      paste(score(pair, weights)$sample_id),
       patient_risk("cad", patient),
       format_table(variants),
       tryCatch(model_open("absent"), cairs_error = conditionMessage)
@@ -132,6 +161,7 @@ test_that("a bundle is read and a report is written", {
   expect_true("inputs" %in% names(attachments(read)))
   risks <- risk("cad", demo_patients, demo_genotypes)
   expect_match(report("cad", demo_patients, risks, 3, format = "html"), risks$sample_id[3])
+  expect_error(report("cad", demo_patients, risks, 0), "from 1 to 40")
 })
 
 test_that("results print and plot", {
