@@ -14,18 +14,23 @@ from command.populations import (
     write_weights,
 )
 
-PEOPLE_PER_GROUP = 600
+PEOPLE_PER_GROUP = 1000
 LOG_HAZARD_PER_SD = 0.6
 
 
 def plink2(folder, *words):
-    subprocess.run(["plink2", "--memory", "1000", "--threads", "1", *words], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        ["plink2", "--memory", "1000", "--threads", "1", *words],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
 
 
 def simulate(folder):
     """The score in a.txt raises the hazard, and the one in b.txt is noise."""
     source = np.random.RandomState(1)
-    sites = demo_simulation.model_sites(["cad"], "grch37").dropna(subset=["ref", "alt", "af_eur"])
+    sites = demo_simulation.model_sites(["cad"]).dropna(subset=["ref", "alt", "af_eur"])
     fractions = each_group(PEOPLE_PER_GROUP)
     copies = draw(sites, fractions, 1)
     write_bed(folder / "cohort.bed", sites, copies)
@@ -35,16 +40,18 @@ def simulate(folder):
     labels = "".join(f"{name}\t{GROUPS[i // 60]}\n" for i, name in enumerate(names(300)))
     (folder / "groups.tsv").write_text("sample_id\tgroup\n" + labels)
 
-    is_scored = (np.arange(len(sites)) % 40 == 0) & ~(sites.ref + sites.alt).isin(["AT", "TA", "CG", "GC"])
+    is_scored = (np.arange(len(sites)) % 40 == 0) & ~(sites.ref + sites.alt).isin(
+        ["AT", "TA", "CG", "GC"]
+    )
     scored, weights = sites[is_scored], source.normal(size=(2, is_scored.sum()))
-    write_weights(folder / "a.txt", scored, a=weights[0])
-    write_weights(folder / "b.txt", scored, b=weights[1])
+    write_weights(folder / "a.txt", scored, "GRCh38", a=weights[0])
+    write_weights(folder / "b.txt", scored, "GRCh38", b=weights[1])
     sums = (weights[0] @ copies[is_scored]).reshape(len(GROUPS), -1)
     z = ((sums - sums.mean(1, keepdims=True)) / sums.std(1, keepdims=True)).ravel()
 
     cohort = demo_simulation.patients(names(len(z)), "white", source)
     cohort["lipid_treated"] = "no"
-    clinical = 0.02 * np.exp((cohort["age"] - 58) / 20)
+    clinical = 0.03 * np.exp((cohort["age"] - 58) / 20)
     hazard = clinical * np.exp(LOG_HAZARD_PER_SD * z)
     onset = source.exponential(1 / hazard)
     cohort = cohort.assign(years=np.minimum(onset, 12), cad=(onset < 12).astype(int))

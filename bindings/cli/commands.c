@@ -364,7 +364,7 @@ const command COMMANDS[] = {
     {"fit", "--recipe RECIPE -o FILE [FLAGS] COHORT [GENOTYPES...]",
      "fit a model to a cohort by one of the papers' methods",
      "cairs fit --recipe cairs -w a.txt -w b.txt --time years --event cad cohort.tsv cohort.pgen "
-     "--panel-genotypes reference.pgen --labels groups.tsv --reference-build GRCh37 -o my.cairs",
+     "--panel-genotypes reference.pgen --labels groups.tsv --reference-build GRCh38 -o my.cairs",
      1, SIZE_MAX, {"fit", "table_read", "table_write"},
      {&OUTPUT_MODEL, &PANEL_GENOTYPES, &SUMMARY, &ATTACHMENT}, run_fit},
     {"model show", "[FLAGS] MODEL",
@@ -389,7 +389,7 @@ const command COMMANDS[] = {
      1, 1, {0}, {&OUTPUT_FOLDER}, run_model_unpack},
     {"model build", "-w WEIGHTS -o FILE [FLAGS] [GENOTYPES...]",
      "make a model from a scoring file, reference genotypes and published effects",
-     "cairs model build -w a.txt --effect 1.5 --labels groups.tsv --reference-build GRCh37 "
+     "cairs model build -w a.txt --effect 1.5 --labels groups.tsv --reference-build GRCh38 "
      "reference.pgen -o my.cairs",
      0, SIZE_MAX, {"model_build", "table_write"}, {&OUTPUT_MODEL, &SUMMARY, &ATTACHMENT},
      run_model_build},

@@ -164,7 +164,9 @@ def test_risks_assigned_to_a_filtered_frame_reach_the_right_rows(demo):
     older = patients[patients["age"] > 60].sort_values("systolic_bp")
     older["whose"] = cairs.risk("cad", older)["sample_id"]
     assert older["whose"].equals(older["sample_id"])
-    assert len(cairs.risk("cad", patients.set_index("sample_id")).merge(older, on="sample_id")) == len(older)
+    assert len(
+        cairs.risk("cad", patients.set_index("sample_id")).merge(older, on="sample_id")
+    ) == len(older)
     assert list(cairs.risk("cad", patients[:0])) == list(cairs.risk("cad", patients))
 
 

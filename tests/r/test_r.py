@@ -80,7 +80,7 @@ def test_risks_of_the_demo_have_the_same_bits(cairs, demo):
 
 
 OUTCOMES = {"time": "years", "event": "cad"}
-PANEL = {"labels": "groups.tsv", "reference_build": "GRCh37"}
+PANEL = {"labels": "groups.tsv", "reference_build": "GRCh38"}
 IN_R = 'read.delim("exact.tsv", stringsAsFactors = TRUE)'
 
 
@@ -90,7 +90,9 @@ def as_flags(options):
 
 
 def as_r(options):
-    return ", ".join(f"{k} = c({repr(np.atleast_1d(v).tolist())[1:-1]})" for k, v in options.items())
+    return ", ".join(
+        f"{k} = c({repr(np.atleast_1d(v).tolist())[1:-1]})" for k, v in options.items()
+    )
 
 
 @pytest.fixture
@@ -127,7 +129,9 @@ def test_a_new_model_has_the_same_bits(cairs, cohort, tmp_path, verb):
         options, words = {**PANEL, "weights": "a.txt", "effect": 1.5}, ["reference.pgen"]
         model, summary = package.Model.build("reference.pgen", **options)
         call = 'model_build("reference.pgen", '
-    from_command = cairs.frame(*verb.split(), *words, *as_flags(options), "-o", tmp_path / "command")
+    from_command = cairs.frame(
+        *verb.split(), *words, *as_flags(options), "-o", tmp_path / "command"
+    )
     call = f"{{made <- {call}{as_r(options)}); model_pack(made$model, files); made$summary}}"
     assert_all_agree(from_command, summary, call, tmp_path / "r")
     assert bytes(model) == (tmp_path / "r").read_bytes() == (tmp_path / "command").read_bytes()
@@ -138,7 +142,9 @@ def test_text_and_paths_in_a_locale_that_is_not_utf8(pair, tmp_path, locale):
     """The person is Zoë in UTF-8 in the file, while the caller's text and paths are the locale's."""
     name = "Zoë".encode("utf-8" if locale == "C" else "latin1")
     if locale != "C":
-        subprocess.run(["localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / locale], check=True)
+        subprocess.run(
+            ["localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / locale], check=True
+        )
     (tmp_path / os.fsdecode(name)).write_bytes(pair[0].read_bytes())
     in_r = "x <- commandArgs(TRUE); cat(cairs::score(x[1], x[2], keep = rep(x[1], 2))$small)"
     in_python = "import cairs, sys; _, x, w = sys.argv; print(*cairs.score(x, w, keep=[x]).small)"
