@@ -14,7 +14,7 @@ from command.populations import (
     write_weights,
 )
 
-PEOPLE_PER_GROUP = 1000
+PEOPLE_PER_GROUP = 2000
 LOG_HAZARD_PER_SD = 0.6
 
 

@@ -13,17 +13,18 @@ PATIENT |= dict.fromkeys(["bp_treated", "smoker", "diabetes", "prior_ascvd"], Fa
 
 def timed(work):
     start = time.perf_counter()
-    answer = work()
-    print(time.perf_counter() - start, float(answer).hex())
+    result = work()
+    seconds = time.perf_counter() - start
+    print(seconds, float(result.iloc[0, 1] if hasattr(result, "iloc") else result).hex())
 
 
 def score(genotypes, weights, threads):
-    timed(lambda: cairs.score(genotypes, weights, threads=threads).iloc[0, 1])
+    timed(lambda: cairs.score(genotypes, weights, threads=threads))
 
 
 def cohort(patients, threads):
     model = cairs.Model("cad")
-    timed(lambda: cairs.risk(model, patients, threads=threads).iloc[0, 1])
+    timed(lambda: cairs.risk(model, patients, threads=threads))
 
 
 def patient(count):
@@ -39,7 +40,7 @@ def dask(genotypes, weights, workers):
 
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with Client(n_workers=int(workers), **settings) as client, tempfile.TemporaryDirectory() as at:
-        timed(lambda: score(client, genotypes, weights, folder=at, pieces=2).iloc[0, 1])
+        timed(lambda: score(client, genotypes, weights, folder=at, pieces=int(workers)))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """Each way of installing, outside the checkout, followed by the main job."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
+from manual import PAGES, blocks_of
 
 # Neither the checkout's own packages nor the calling make may reach these builds.
 HIDDEN = {"PYTHONPATH", "R_LIBS", "MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BUILD", "CFLAGS"}
@@ -155,3 +157,30 @@ def test_r(build, source, git_url, inputs, expected, tmp_path, kind):
     assert (tmp_path / "cairs/DESCRIPTION").exists()
     job = 'x <- commandArgs(TRUE); cat(cairs::format_table(cairs::risk("cad", x[1], x[2])))'
     assert run("Rscript", "-e", job, *inputs, R_LIBS=tmp_path) == expected
+
+
+# ---- The manual ----
+
+# CI itself runs check and lint, and the benchmark takes many minutes, so make only plans these.
+PLANNED_ONLY = r"\bmake(?= [^\n#&;]*\b(check|bench|lint))"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_s_commands_that_build_and_install(source, prefix, tmp_path, page):
+    """They run as written in the unpacked source, and whatever they install goes to `tmp_path`."""
+    programs = {
+        "sudo": 'exec "$@"',
+        "ldconfig": f'exec /sbin/ldconfig -n "{tmp_path}"',
+        "python3": f'exec "{sys.executable}" "$@"',
+        "pip": f'exec "{sys.executable}" -m pip "$@"',
+    }
+    for name, line in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    offline = {"PIP_NO_INDEX": 1, "PIP_NO_DEPS": 1, "PIP_NO_BUILD_ISOLATION": 0, **CACHED}
+    places = {"DESTDIR": tmp_path, "PIP_TARGET": tmp_path, "R_LIBS": tmp_path}
+    settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "MAKEFLAGS": JOBS, **offline, **places}
+    for block in blocks_of(page):
+        if block.needs_checkout:
+            code = re.sub(PLANNED_ONLY, "make --dry-run", block.code)
+            run("bash", "-euo", "pipefail", "-c", code, cwd=source, **settings)

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from command.populations import read_bed, write_weights
 
 import cairs as package
 
@@ -59,24 +60,29 @@ def test_ancestry_of_real_genomes_has_the_same_bits(cairs, data):
     assert_all_agree(cairs.frame("ancestry", genomes), found, 'ancestry("cad", files)', genomes)
 
 
-def assert_risks_agree(cairs, patients, genomes, least):
-    found = package.risk("cad", pd.read_csv(patients, float_precision="round_trip"), genomes)
+def assert_risks_agree(cairs, model, patients, genomes, least):
+    found = package.risk(model, pd.read_csv(patients), genomes)
     assert found["integrated_risk"].count() >= least
-    from_command = cairs.frame("risk", "-m", "cad", "-p", patients, genomes)
-    call = 'risk("cad", read.csv(files[1], stringsAsFactors = TRUE), files[2])'
-    assert_all_agree(from_command, found, call, patients, genomes)
+    from_command = cairs.frame("risk", "-m", model, "-p", patients, genomes)
+    call = "risk(files[1], read.csv(files[2], stringsAsFactors = TRUE), files[3])"
+    assert_all_agree(from_command, found, call, model, patients, genomes)
 
 
 def test_risks_of_real_genomes_have_the_same_bits(cairs, data, demo, tmp_path):
+    """These genomes lack the built-in scores' sites, so the model has random weights on their own."""
     genomes = data / "genomes/kg2504/kg2504.bed"
-    people = [line.split()[1] for line in genomes.with_suffix(".fam").read_text().splitlines()]
+    sites, _, people = read_bed(genomes)
+    weights = np.random.RandomState(1).normal(size=len(sites))
+    options = {"labels": genomes.with_name("labels.tsv"), "reference_build": "GRCh37", "effect": 1.5}
+    options["weights"] = write_weights(tmp_path / "weights.txt", sites, random=weights)
+    package.Model.build(genomes, **options)[0].pack(tmp_path / "model")
     simulated = pd.read_csv(demo / "patients.csv").sample(len(people), replace=True, random_state=1)
     simulated.assign(sample_id=people).to_csv(tmp_path / "patients.csv", index=False)
-    assert_risks_agree(cairs, tmp_path / "patients.csv", genomes, 2000)
+    assert_risks_agree(cairs, tmp_path / "model", tmp_path / "patients.csv", genomes, 2400)
 
 
 def test_risks_of_the_demo_have_the_same_bits(cairs, demo):
-    assert_risks_agree(cairs, demo / "patients.csv", demo / "cohort.vcf.gz", 10)
+    assert_risks_agree(cairs, "cad", demo / "patients.csv", demo / "cohort.vcf.gz", 40)
 
 
 OUTCOMES = {"time": "years", "event": "cad"}
