@@ -88,8 +88,15 @@ def pieces_and_merge(bench: Bench, genotypes: Path, weights: Path, expected: Tim
             once.ours([*words, "--piece", f"{number}/{count}", "--save-piece", piece])
             for number, piece in enumerate(pieces, 1)
         ]
-        note = f"{sum(job.seconds for job in jobs):.2f} s in all; {pieces[0].stat().st_size / 1e6:.0f} MB a piece"
-        bench.report(f"slowest of {count} pieces", max(jobs, key=lambda job: job.seconds), None, None, note=note)
+        total, size = sum(job.seconds for job in jobs), pieces[0].stat().st_size
+        note = f"{total:.2f} s in all; {size / 1e6:.0f} MB a piece"
+        bench.report(
+            f"slowest of {count} pieces",
+            max(jobs, key=lambda job: job.seconds),
+            None,
+            None,
+            note=note,
+        )
         output = bench.scratch / "merged.tsv"
         merge = bench.ours([CAIRS, "merge", "-w", weights, "--threads", 1, "-o", output, *pieces])
         agree("merge", float(output.read_text().split("\n", 2)[1].split()[1]), answer(expected), 0)

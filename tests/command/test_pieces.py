@@ -1,4 +1,4 @@
-"""Pieces of score, ancestry and risk: what each carries to the merge, and what the merge refuses."""
+"""Pieces of score, ancestry and risk: what each carries to the merge, and what is refused."""
 
 import gzip
 import subprocess

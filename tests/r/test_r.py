@@ -69,11 +69,15 @@ def assert_risks_agree(cairs, model, patients, genomes, least):
 
 
 def test_risks_of_real_genomes_have_the_same_bits(cairs, data, demo, tmp_path):
-    """These genomes lack the built-in scores' sites, so the model has random weights on their own."""
+    """These genomes lack the built-in scores' sites, so the model has random weights on others."""
     genomes = data / "genomes/kg2504/kg2504.bed"
     sites, _, people = read_bed(genomes)
     weights = np.random.RandomState(1).normal(size=len(sites))
-    options = {"labels": genomes.with_name("labels.tsv"), "reference_build": "GRCh37", "effect": 1.5}
+    options = {
+        "labels": genomes.with_name("labels.tsv"),
+        "reference_build": "GRCh37",
+        "effect": 1.5,
+    }
     options["weights"] = write_weights(tmp_path / "weights.txt", sites, random=weights)
     package.Model.build(genomes, **options)[0].pack(tmp_path / "model")
     simulated = pd.read_csv(demo / "patients.csv").sample(len(people), replace=True, random_state=1)
@@ -145,7 +149,7 @@ def test_a_new_model_has_the_same_bits(cairs, cohort, tmp_path, verb):
 
 @pytest.mark.parametrize("locale", ["C", "en_US.ISO-8859-1"])
 def test_text_and_paths_in_a_locale_that_is_not_utf8(pair, tmp_path, locale):
-    """The person is Zoë in UTF-8 in the file, while the caller's text and paths are the locale's."""
+    """Zoë is in UTF-8 in the file, but the caller's text and paths are as the locale has them."""
     name = "Zoë".encode("utf-8" if locale == "C" else "latin1")
     if locale != "C":
         subprocess.run(
