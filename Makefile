@@ -2,6 +2,7 @@
 # make setup    install what building and testing need
 # make demo     ten-year coronary risks for a small simulated cohort
 # make check    the tests; or one of check-unit, check-command, check-python, check-r, check-install
+# make sanitize the Check suites under ASan, UBSan and TSan, and a short run of the fuzzers
 # make bench    speed and memory beside the peers; CASES='NAME...' picks cases
 # make lint     the formatters and linters
 # make man      bring the manual's lists of flags up to date
@@ -20,7 +21,7 @@ LATER_GOALS = $(filter-out setup,$(MAKECMDGOALS))
 .PHONY: $(MAKECMDGOALS)
 setup:
 	@.ci/setup build $(if $(filter-out all demo install,$(or $(LATER_GOALS),check)),test) \
-		$(if $(filter lint%,$(LATER_GOALS)),lint)
+		$(if $(filter lint% sanitize%,$(LATER_GOALS)),lint)
 	$(if $(LATER_GOALS),@$(MAKE) --no-print-directory $(LATER_GOALS))
 $(LATER_GOALS): setup
 	@:
@@ -128,7 +129,7 @@ python: $(BUILD)/$(SHARED)
 	@ln -s ../../$(SHARED) $(BUILD)/python/cairs/libcairs.so
 
 $(R_TARBALL): $(LIB_FILES) include/cairs.h $(shell find bindings/r examples -type f)
-	@mkdir -p $(BUILD)/r && echo 'CC = $(CCACHE) $(CC)' > $(BUILD)/Makevars
+	@mkdir -p $(BUILD)/r && printf 'CC = $(CCACHE) $(CC)\nCFLAGS += -g0\n' > $(BUILD)/Makevars
 	cd $(BUILD) && R CMD build '$(CURDIR)/bindings/r' > /dev/null
 
 r: $(BUILD)/r/cairs/DESCRIPTION
@@ -153,7 +154,8 @@ $(BUILD)/tests/bench/%: $(BUILD)/tests/bench/%.o $(BUILD)/libcore.a
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libcore.a
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
-check: check-unit check-command check-python check-r check-install
+# The longest come first, so that with -j no processor waits at the end.
+check: check-command check-install check-r check-python check-unit
 
 check-unit: $(SUITES:=.run)
 $(BUILD)/tests/unit/%.run: $(BUILD)/tests/unit/% always
@@ -164,6 +166,17 @@ check-command check-python check-r check-install: check-%: all
 check-command: $(BUILD)/tests/bench/selection
 check-command check-python check-r: python
 check-command check-r check-install: r
+
+THREADED = $(shell grep -lE 'threads|pthread_' tests/unit/test_*.c)
+
+sanitize: sanitize-fuzz sanitize-address sanitize-thread
+sanitize-address:
+	$(MAKE) BUILD=build/asan check-unit \
+		CFLAGS='-O1 -g1 -Werror -fsanitize=address,undefined -fno-sanitize-recover=all'
+sanitize-thread:
+	$(MAKE) BUILD=build/tsan CFLAGS='-O1 -g1 -fsanitize=thread' $(THREADED:%.c=build/tsan/%.run)
+sanitize-fuzz:
+	+tests/fuzz/run -runs=2000
 
 bench: all python r $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 	BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(CASES)
@@ -245,6 +258,7 @@ distclean: clean
 
 .PHONY: all always python r bench demo man builtin install uninstall dist clean distclean
 .PHONY: check check-unit check-command check-python check-r check-install
+.PHONY: sanitize sanitize-address sanitize-thread sanitize-fuzz
 .PHONY: lint lint-format lint-c lint-python lint-r lint-man
 
 endif
