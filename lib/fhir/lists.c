@@ -6,9 +6,8 @@
 
 enum { ENDOSCOPY_YEARS = 10 };
 
-#define SET_RANGE(first, last) (SET_BIT((last) + 1) - SET_BIT(first))
-static const set_mask MEDICINES = SET_RANGE(SET_BP_TREATED, SET_LIPID_TREATED);
-static const set_mask CONDITIONS = SET_RANGE(SET_DIABETES, SET_FAMILY_HISTORY);
+static const set_mask MEDICINES =
+    SET_BIT(SET_BP_TREATED) | SET_BIT(SET_STATIN) | SET_BIT(SET_LIPID_TREATED);
 
 typedef struct listing {
     chart *own;
@@ -30,6 +29,21 @@ static void doubt_if(evidence *entry, bool holds, const char *why)
         entry->doubt = why;
 }
 
+static membership among(const meaning *known, set_mask asked)
+{
+    membership found = meaning_sets(known);
+    return (membership){found.sure & asked, found.maybe & asked};
+}
+
+/* Some names mislead, as those of timolol eye drops and diabetes insipidus do. */
+static void discount_name(meaning *known, set_id unrelated, set_mask misled)
+{
+    if (among(known, SET_BIT(unrelated)).sure) {
+        known->by_name.sure &= ~misled;
+        known->by_name.maybe &= ~misled;
+    }
+}
+
 static finding finding_from(const evidence *entry, standing how, const char *note)
 {
     return (finding){how,
@@ -44,7 +58,7 @@ static finding finding_from(const evidence *entry, standing how, const char *not
 static void weigh(chart *own, const evidence *entry, set_id id, set_id into, bool must_be_checked)
 {
     finding *so_far = &own->findings[into];
-    membership found = meaning_among(&entry->known, SET_BIT(id));
+    membership found = among(&entry->known, SET_BIT(id));
     bool is_unchecked =
         must_be_checked && meaning_unchecked(&entry->known, &own->sets) & SET_BIT(id);
     if (found.sure && !entry->doubt) {
@@ -70,6 +84,20 @@ static bool has_code(const json_t *item, const char *key, const char *codes)
     return text_among(json_string_value(concept), codes);
 }
 
+/* Colorectal cancer has too many names to list, but each holds a place and a word for cancer. Only
+ * with those does "family history" matter. */
+static meaning condition_meaning(value_sets *sets, const json_t *code)
+{
+    const set_mask parts = SET_BIT(SET_LARGE_BOWEL) | SET_BIT(SET_CANCER);
+    meaning known = {0};
+    meaning_add(&known, sets, code);
+    if ((known.by_name.sure & parts) == parts)
+        known.by_name.maybe |= SET_BIT(SET_PRIOR_CRC);
+    if (!(known.by_name.maybe & SET_BIT(SET_PRIOR_CRC)))
+        known.by_name.maybe &= ~SET_BIT(SET_FAMILY_HISTORY);
+    return known;
+}
+
 static int read_condition(listing *list, evidence entry, cairs_error *error)
 {
     chart *own = list->own;
@@ -82,19 +110,14 @@ static int read_condition(listing *list, evidence entry, cairs_error *error)
     TRY(date_in(&end, entry.item, json, "abatementDateTime|abatementPeriod.end", error));
     if (moment_after(&entry.when, &own->as_of))
         return CAIRS_OK;
-    meaning_add(&entry.known, &own->sets, json_object_get(json, "code"));
+    entry.known = condition_meaning(&own->sets, json_object_get(json, "code"));
+    discount_name(&entry.known, SET_UNRELATED_CONDITION, ~SET_BIT(SET_FAMILY_HISTORY));
     doubt_if(&entry,
              json_object_get(json, "verificationStatus") &&
                  !has_code(json, "verificationStatus", "confirmed"),
              "the diagnosis is not confirmed");
-    /* The name of a condition that a code has placed says no more: a family history of colon cancer
-     * is no sign of colon cancer. */
-    if (entry.known.by_code.sure & SET_BIT(SET_FAMILY_HISTORY) ||
-        (entry.known.by_code.maybe | entry.known.by_name.maybe) & SET_BIT(SET_FAMILY_HISTORY))
-        entry.known.by_name.maybe &= SET_BIT(SET_FAMILY_HISTORY);
-    for (set_id id = 0; id < CHART_INPUTS; id++)
-        if (CONDITIONS & SET_BIT(id) && id != SET_DIABETES)
-            weigh(own, &entry, id, id, true);
+    for (set_id id = SET_PRIOR_ASCVD; id <= SET_FAMILY_HISTORY; id++)
+        weigh(own, &entry, id, id, true);
     /* The others hold for life, whatever the entry's status. */
     doubt_if(&entry,
              end.text ? !moment_after(&end, &own->as_of)
@@ -143,6 +166,7 @@ static int read_medicine(listing *list, evidence entry, cairs_error *error)
     const json_t *json = entry.item->json;
     const char *status = json_text(json, "status");
     moment end;
+    moment changed;
     if (text_among(status, "cancelled|draft|intended|not-taken") ||
         text_among(json_text(json, "intent"), "proposal|option") ||
         json_is_true(json_object_get(json, "doNotPerform")))
@@ -153,9 +177,13 @@ static int read_medicine(listing *list, evidence entry, cairs_error *error)
     /* An order that was stopped did not run to the end of its plan. */
     if (!end.text && !text_is(status, "stopped"))
         TRY(planned_end(&end, entry.item, error));
+    TRY(date_in(&changed, entry.item, json, "meta.lastUpdated", error));
     bool is_over = text_among(status, "stopped|completed");
-    if (moment_after(&entry.when, &own->as_of) || (is_over && !moment_after(&end, &own->as_of)))
+    if (moment_after(&entry.when, &own->as_of) ||
+        (is_over && !moment_after(end.text ? &end : &changed, &own->as_of)))
         return CAIRS_OK;
+    doubt_if(&entry, is_over && !end.text,
+             "the medicine may have been stopped after the as-of date");
     doubt_if(&entry, !is_over && !text_is(status, "active"),
              "the medicine is on hold, or its status is unknown");
     doubt_if(&entry, moment_after(&own->as_of, &end),
@@ -167,11 +195,12 @@ static int read_medicine(listing *list, evidence entry, cairs_error *error)
         entry.known = medication_meaning(list, medication);
     meaning_add(&entry.known, &own->sets, json_object_get(json, "medicationCodeableConcept"));
     meaning_add_name(&entry.known, &own->sets, json_text(reference, "display"));
+    discount_name(&entry.known, SET_UNRELATED_MEDICINE, MEDICINES);
     for (set_id id = SET_BP_TREATED; id <= SET_LIPID_TREATED; id++)
         weigh(own, &entry, id, id, true);
     weigh(own, &entry, SET_STATIN, SET_LIPID_TREATED, false);
 
-    membership found = meaning_among(&entry.known, MEDICINES | SET_BIT(SET_UNRELATED));
+    membership found = among(&entry.known, MEDICINES | SET_BIT(SET_UNRELATED_MEDICINE));
     if (found.sure || found.maybe)
         return CAIRS_OK;
     if (!ARRAY_RESERVE(own->unrecognised, own->unrecognised_capacity, own->unrecognised_count + 1))
@@ -213,16 +242,15 @@ static int read_relative(listing *list, evidence entry, cairs_error *error)
     const json_t *conditions = json_object_get(json, "condition");
     meaning kin = {0};
     meaning_add_codes(&kin, &own->sets, json_object_get(json, "relationship"));
-    membership degree = meaning_among(&kin, SET_BIT(SET_FIRST_DEGREE));
+    membership degree = among(&kin, SET_BIT(SET_FIRST_DEGREE));
     TRY(date_in(&entry.when, entry.item, json, "date", error));
     if (moment_after(&entry.when, &own->as_of) ||
         (!degree.sure && !degree.maybe && kin.in_system & SET_BIT(SET_FIRST_DEGREE)))
         return CAIRS_OK;
     doubt_if(&entry, !degree.sure, "the relative may or may not be of the first degree");
     for (size_t i = 0; i < json_array_size(conditions); i++) {
-        entry.known = (meaning){0};
-        meaning_add(&entry.known, &own->sets,
-                    json_object_get(json_array_get(conditions, i), "code"));
+        entry.known =
+            condition_meaning(&own->sets, json_object_get(json_array_get(conditions, i), "code"));
         weigh(own, &entry, SET_PRIOR_CRC, SET_FAMILY_HISTORY, true);
     }
     return CAIRS_OK;

@@ -60,6 +60,16 @@ static finding read_smoking(value_sets *sets, const json_t *holder)
     return (finding){STANDING_RECORDED, smokes ? "yes" : "no"};
 }
 
+/* A smoking status may hold for years. Of one who smoked until a past day, today is not known. */
+static void end_period(finding *found, const moment *end)
+{
+    if (text_is(found->word, "yes") && end->first_date != found->when.first_date) {
+        found->standing = STANDING_UNUSABLE;
+        found->note = "the period of the latest smoking status has ended";
+    }
+    found->when = *end;
+}
+
 /* `holder` is the Observation or one of its components. */
 static int add_result(results *list, chart *own, const resource *item, const json_t *holder,
                       cairs_error *error)
@@ -80,10 +90,8 @@ static int add_result(results *list, chart *own, const resource *item, const jso
         TRY(date_in(&end, item, item->json, "effectivePeriod.end", error));
         if (moment_after(&found.when, &own->as_of))
             continue;
-        if (id == SET_SMOKER && moment_after(&own->as_of, &end) && found.word &&
-            end.first_date != found.when.first_date)
-            found = (finding){STANDING_UNUSABLE, .source = item, .when = found.when,
-                              .note = "the period of the latest smoking status has ended"};
+        if (id == SET_SMOKER && moment_after(&own->as_of, &end))
+            end_period(&found, &end);
         if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
             return FAIL_MEMORY(error);
         list->items[list->count++] =
@@ -118,6 +126,9 @@ static int gather(results *list, chart *own, cairs_error *error)
 
 static bool comes_first(const result *left, const result *right)
 {
+    if (moment_after(&left->found.when, &right->found.when) ||
+        moment_after(&right->found.when, &left->found.when))
+        return moment_after(&left->found.when, &right->found.when);
     if (left->found.when.second != right->found.when.second)
         return left->found.when.second > right->found.when.second;
     if (left->is_revised != right->is_revised)

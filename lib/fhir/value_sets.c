@@ -32,7 +32,10 @@ const char *const SET_NAMES[SETS] = {"total_cholesterol",
                                      "current_smoker",
                                      "non_smoker",
                                      "first_degree_relative",
-                                     "unrelated"};
+                                     "large_bowel",
+                                     "cancer",
+                                     "unrelated_condition",
+                                     "unrelated_medicine"};
 
 enum { LONGEST_CODE = 64, LONGEST_SYSTEM = 256, MOST_WORDS = 3 };
 
@@ -359,24 +362,20 @@ set_mask sets_of_codes(value_sets *sets, const json_t *concept)
     return known.by_code.sure;
 }
 
-membership meaning_among(const meaning *known, set_mask asked)
+membership meaning_sets(const meaning *known)
 {
-    membership found = known->by_code;
-    /* Timolol eye drops and diabetes insipidus have names that mislead. */
-    if (!((found.sure | known->by_name.sure) & SET_BIT(SET_UNRELATED))) {
-        set_mask uncoded = ~(found.sure | found.maybe);
-        found.sure |= known->by_name.sure & uncoded;
-        found.maybe |= known->by_name.maybe & uncoded;
-    }
-    return (membership){found.sure & asked, found.maybe & ~found.sure & asked};
+    set_mask uncoded = ~(known->by_code.sure | known->by_code.maybe);
+    set_mask sure = known->by_code.sure | (known->by_name.sure & uncoded);
+    return (membership){sure, (known->by_code.maybe | (known->by_name.maybe & uncoded)) & ~sure};
 }
 
 set_mask meaning_unchecked(const meaning *known, value_sets *sets)
 {
-    if (known->by_code.sure & SET_BIT(SET_UNRELATED))
+    if (known->by_code.sure & (SET_BIT(SET_UNRELATED_CONDITION) | SET_BIT(SET_UNRELATED_MEDICINE)))
         return 0;
     membership by_names = {0};
     key_begin(&sets->key, span_of(NAME));
     key_look_up(sets, &by_names);
-    return ~known->in_system | (known->name ? 0 : by_names.maybe & ~known->in_families);
+    return ~known->in_system |
+           (known->name || known->by_code.sure ? 0 : by_names.maybe & ~known->in_families);
 }

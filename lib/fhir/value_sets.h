@@ -38,7 +38,10 @@ typedef enum set_id {
     SET_CURRENT_SMOKER,
     SET_NON_SMOKER,
     SET_FIRST_DEGREE,
-    SET_UNRELATED,
+    SET_LARGE_BOWEL,
+    SET_CANCER,
+    SET_UNRELATED_CONDITION,
+    SET_UNRELATED_MEDICINE,
     SETS
 } set_id;
 
@@ -80,11 +83,11 @@ void meaning_add(meaning *known, value_sets *sets, const json_t *concept);
 /* The sets that a concept's codes are surely in. */
 set_mask sets_of_codes(value_sets *sets, const json_t *concept);
 
-/* Which of the sets `asked` it is in. A name counts only where no code does. */
-membership meaning_among(const meaning *known, set_mask asked);
+/* The sets that it is in. A name counts only where no code does. */
+membership meaning_sets(const meaning *known);
 
 /* The sets that cannot rule it out: it has no code in their systems, or they go by names and it has
- * none. */
+ * neither a name nor a code that any set lists. */
 set_mask meaning_unchecked(const meaning *known, value_sets *sets);
 
 #endif

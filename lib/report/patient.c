@@ -212,15 +212,25 @@ static void gather_plan(patient_report *report, const risk_plan *plan, size_t ro
         bands_gave(&plan->bands, report->integrated_risk, report->category))
         report->bands = plan->bands;
     input_read(&plan->inputs[IN_AGE], plan->patients, row, &report->age);
+    double egfr;
+    input_read(&plan->inputs[IN_EGFR], plan->patients, row, &egfr);
     for (size_t i = 0; i < plan->clinical_count; i++)
-        report->inputs[report->input_count++] = gather_input(&plan->inputs[plan->clinical_ids[i]],
-                                                             plan->patients, row, report->account);
+        if (plan->clinical_ids[i] != IN_CREATININE || isnan(egfr))
+            report->inputs[report->input_count++] = gather_input(
+                &plan->inputs[plan->clinical_ids[i]], plan->patients, row, report->account);
 }
 
-static int gather_occasion(patient_report *report, const settings *chosen, cairs_error *error)
+static int gather_occasion(patient_report *report, const cairs_table *patients,
+                           const settings *chosen, cairs_error *error)
 {
     size_t dated = account_find(report->account, "as_of", 0);
     size_t named = account_find(report->account, "sample_id", 0);
+    if (report->account &&
+        (named == NOT_FOUND || !span_is(span_of(text_at(report->account, named, "value")),
+                                        span_of(text_at(patients, 0, "sample_id")).bytes)))
+        return FAIL(error, CAIRS_ERROR_DATA,
+                    "the inputs that were read from FHIR are not of this sample_id; to give a "
+                    "patient another, use the option sample-identifier or set");
     report->date = setting_text(chosen, "report-date");
     if (!report->date && dated != NOT_FOUND)
         report->date = text_at(report->account, dated, "value");
@@ -252,7 +262,7 @@ static int render(buffer *text, patient_report *report, risk_plan *plan,
         return FAIL(error, CAIRS_ERROR_ARGUMENT,
                     "a Bundle's inputs are one patient's, but there are %zu patients", rows);
     TRY(gather_result(report, risks, row, error));
-    TRY(gather_occasion(report, chosen, error));
+    TRY(gather_occasion(report, patients, chosen, error));
     TRY(plan_make(plan, report->model, patients, NULL, NULL, chosen, NULL, error));
     TRY(check_origin(report, plan, row, error));
     gather_plan(report, plan, row);

@@ -5,10 +5,13 @@
 #include "report/markup.h"
 #include "report/patient.h"
 
+#include <stdio.h>
+
 EMBED_FILE(patient_style, "report/patient.css");
 
 /* Long lists and names are cut, so that the report stays on its page. */
 enum { MOST_MEDICINES = 8, LONGEST_NAME = 60 };
+enum { DAY_SIZE = sizeof "YYYY-MM-DD" };
 
 /* Each %s in `pattern` takes a string, which stays text. */
 static void fill_in(buffer *page, const char *pattern, const char *const *texts)
@@ -44,6 +47,13 @@ static void append_key(buffer *page, const char *key, bool is_capital)
     }
 }
 
+/* A date without its time. */
+static const char *day_of(char day[DAY_SIZE], const char *date)
+{
+    snprintf(day, DAY_SIZE, "%.*s", DAY_SIZE - 1, date);
+    return day;
+}
+
 /* ---- Risks ---- */
 
 /* With as many digits as keep it on its side of each boundary: 7.46% is not shown as 7.5%. */
@@ -54,7 +64,8 @@ static void append_risk(buffer *page, const categories *bands, double risk)
         while (digits < 8 && strcmp(NUMBER_TEXT(100 * risk, digits),
                                     NUMBER_TEXT(100 * bands->cuts[i], digits)) == 0)
             digits++;
-    FILL_IN(page, "%s%", NUMBER_TEXT(100 * risk, digits));
+    const char *shown = NUMBER_TEXT(100 * risk, digits);
+    FILL_IN(page, "%s%s%", shown, strpbrk(shown, ".e") ? "" : ".0");
 }
 
 static void append_card(buffer *page, const patient_report *report, bool has_score)
@@ -285,13 +296,12 @@ static void append_date(buffer *page, const reported_input *each)
 {
     if (!each->date || !(each->age_days >= 0))
         return;
-    char day[sizeof "YYYY-MM-DD"] = {0};
-    memcpy(day, each->date, strnlen(each->date, sizeof day - 1));
+    char day[DAY_SIZE];
     double days = each->age_days;
     double count = days < 61 ? days : floor(days / (days < 731 ? 30.4 : 365.2));
     const char *period = days < 61 ? "day" : days < 731 ? "month" : "year";
-    FILL_IN(page, days == 0 ? "%s (that day)" : "%s (%s %s%s ago)", day, NUMBER_TEXT(count, 6),
-            period, count == 1 ? "" : "s");
+    FILL_IN(page, days == 0 ? "%s, same day" : "%s, %s %s%s", day_of(day, each->date),
+            NUMBER_TEXT(count, 6), period, count == 1 ? "" : "s");
 }
 
 static void append_input(buffer *page, const reported_input *each, bool has_account)
@@ -331,7 +341,7 @@ static void append_medicines(buffer *page, const patient_report *report)
     }
     if (count > MOST_MEDICINES)
         buffer_printf(page, "; and %zu more", count - MOST_MEDICINES);
-    buffer_append_text(page, count ? ".</small></p>\n" : "");
+    buffer_append_text(page, count ? "</small></p>\n" : "");
 }
 
 static void append_inputs(buffer *page, const patient_report *report)
@@ -339,7 +349,7 @@ static void append_inputs(buffer *page, const patient_report *report)
     buffer_printf(page,
                   "<h2>Inputs</h2>\n<table>\n<thead><tr><th>Input</th><th>Value</th>%s</tr>"
                   "</thead>\n<tbody>\n",
-                  report->account ? "<th>Date</th><th>Source</th>" : "<td></td>");
+                  report->account ? "<th>Date and age</th><th>Source</th>" : "<td></td>");
     for (size_t i = 0; i < report->input_count; i++)
         append_input(page, &report->inputs[i], report->account != NULL);
     buffer_append_text(page, "</tbody>\n</table>\n");
@@ -378,7 +388,8 @@ void report_page(buffer *page, const patient_report *report)
             "</style>\n</head>\n<body>\n<h1>%s-year risk of %s</h1>\n"
             "<p>Patient <strong>%s</strong>%s%s</p>\n<p class=\"status\">Model status: %s</p>\n",
             NUMBER_TEXT(report->years, 6), report->outcome_text, id, report->date ? ", as of " : "",
-            report->date ? report->date : "", report->model->validation);
+            report->date ? day_of((char[DAY_SIZE]){0}, report->date) : "",
+            report->model->validation);
     append_risks(page, report);
     append_score(page, report);
     append_inputs(page, report);
