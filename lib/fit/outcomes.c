@@ -38,6 +38,21 @@ int column_numbers(double **out, const cairs_table *cohort, const char *name, co
     return table_numbers(out, cohort, column, work, error);
 }
 
+int refuse_twins(const names *labels, const char *what, cairs_error *error)
+{
+    for (size_t i = 1; i < labels->count; i++) {
+        char room[KEY_SIZE];
+        span key = spelling_key(room, names_at(labels, i));
+        for (size_t j = 0; key.size && !strchr(key.bytes, '?') && j < i; j++)
+            if (span_is(spelling_key((char[KEY_SIZE]){0}, names_at(labels, j)), key.bytes))
+                return FAIL(error, CAIRS_ERROR_DATA,
+                            "the %s '%s' and '%s' differ only in case or punctuation; spell them "
+                            "alike, or further apart",
+                            what, names_at(labels, j).bytes, names_at(labels, i).bytes);
+    }
+    return CAIRS_OK;
+}
+
 int outcomes_read_years(outcomes *out, const cairs_table *cohort, const settings *chosen,
                         cairs_error *error)
 {
@@ -85,10 +100,13 @@ static int read_families(outcomes *out, const cairs_table *cohort, const char *n
     names families = {0};
     TRY(table_require(cohort, name, &column, error));
     int status = table_distinct(&out->family, &families, cohort, column, error);
-    size_t none = names_find(&families, span_of("0"));
-    for (size_t row = 0; status == CAIRS_OK && row < out->count; row++)
-        if (out->family[row] >= 0 && (size_t)out->family[row] == none)
+    for (size_t row = 0; status == CAIRS_OK && row < out->count; row++) {
+        span text =
+            out->family[row] < 0 ? (span){0} : names_at(&families, (size_t)out->family[row]);
+        double number;
+        if (text.size && table_scan_number(cohort, text, &number) == text.size && number == 0)
             out->family[row] = -1;
+    }
     names_release(&families);
     return status == CAIRS_OK ? refuse_crowds(out, name, error) : status;
 }

@@ -24,6 +24,9 @@ const char *column_named(const cairs_table *cohort, const settings *chosen, cons
 int column_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
                    cairs_error *error);
 
+/* Refuses two labels that may be one, typed in two ways. `what` is their kind, in the plural. */
+int refuse_twins(const names *labels, const char *what, cairs_error *error);
+
 /* Borrows the cohort and its identifiers, and refuses one that has someone twice. The second call
  * adds the follow-up, if there is any. Release `out` also on failure. */
 int outcomes_read(outcomes *out, const cairs_table *cohort, const input *ids,

@@ -70,7 +70,8 @@ static int label_from_table(layers *mix, const cairs_table *table, cairs_error *
             return FAIL(error, CAIRS_ERROR_DATA,
                         "the table of candidates has no row for the score %s",
                         scoreset_score_name(mix->whole->candidates, c));
-    return CAIRS_OK;
+    TRY(refuse_twins(&mix->traits, "traits", error));
+    return refuse_twins(&mix->studies, "GWAS", error);
 }
 
 static int label_candidates(layers *mix, cairs_error *error)
@@ -204,8 +205,9 @@ static int mix_traits(layers *mix, cairs_error *error)
     if (!kept)
         return FAIL(error, CAIRS_ERROR_DATA,
                     "no candidate lowers the AIC, so there is no score to mix");
-    buffer_printf(&self->notes, "Of the best candidates of %zu GWAS, stepwise AIC keeps %zu.\n",
-                  mix->studies.count, kept);
+    buffer_printf(&self->notes,
+                  "Traits: %zu. GWAS: %zu. Best candidates that stepwise AIC keeps: %zu.\n",
+                  mix->traits.count, mix->studies.count, kept);
     return CAIRS_OK;
 }
 

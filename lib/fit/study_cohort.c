@@ -111,6 +111,8 @@ static int read_sources(study *self, const char *name, cairs_error *error)
     for (size_t row = 0; status == CAIRS_OK && row < self->count; row++)
         self->faults[row] |= self->source[row] < 0 ? WHEN(WITHOUT_COVARIATE) : 0;
     if (status == CAIRS_OK)
+        status = refuse_twins(&levels, "studies", error);
+    if (status == CAIRS_OK)
         note_one_sided_sources(self, &levels);
     names_release(&levels);
     return status;

@@ -76,8 +76,8 @@ static int take_people(study *self, const projected *cohort, cairs_error *error)
     }
     if (!joined)
         return FAIL(error, CAIRS_ERROR_DATA,
-                    "no sample_id of the cohort table is among the %zu in the genotypes",
-                    cohort->count);
+                    "no sample_id in the cohort table's %zu rows is among the %zu in the genotypes",
+                    self->count, cohort->count);
     return CAIRS_OK;
 }
 

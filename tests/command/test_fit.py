@@ -288,6 +288,19 @@ def test_crc_s_odds_ratios_and_prevalence(world):
         assert factor["prevalence"]["shares"] == pytest.approx(shares.tolist())
 
 
+def test_a_table_of_frequencies_can_stand_in_for_the_reference(cairs, world):
+    copies = read_bed(world.folder / "reference.bed")[1][: len(world.weights)]
+    frequencies = pd.DataFrame(copies.T / 2).groupby(world.reference.group.to_numpy()).mean().T
+    table = world.weights.iloc[:, :4].join(frequencies.add_prefix("af_"))
+    path = write(table, world.folder / "frequencies.tsv")
+    words = ["fit", "--recipe", "cairs", "-w", "candidates.txt", *FLAGS["cairs"], "-o", "af.cairs"]
+    words += ["--template", "cad.base", "--group-frequencies", path, "cohort.tsv", "cohort.bed"]
+    cairs(*words, "--attachment", "validation=af.tsv", cwd=world.folder)
+    found, usual = read(world.folder / "af.tsv").prs_z, world.fits["cairs"].held.prs_z
+    assert found.std() == pytest.approx(1, abs=0.05)
+    assert np.corrcoef(found, usual)[0, 1] > 0.99
+
+
 # ---- Who is used ----
 
 
@@ -344,7 +357,7 @@ def test_splits_are_stratified_seeded_and_keep_families_together(world):
     families = people.query("family > 0").groupby("family").split
     assert (families.size() == 2).sum() == PEOPLE // 20
     assert (families.nunique() == 1).all()
-    other = world.fit("cairs", "--seed", 2)
+    other = world.fit("cairs", "--seed", 2, table=world.cohort.astype({"family": float}))
     assert (other.splits.split != fit.splits.split).mean() > 0.6
     assert other.manifest["development"]["seed"] == 2
 
@@ -489,7 +502,8 @@ def test_a_score_whose_effect_does_not_converge_is_refused(world, recipe):
         ("cairs", lambda t: t.assign(event=t.event * 3), "the event must be 0, 1 or 2"),
         ("cairs", lambda t: t.assign(family=t.study), "too many for a family"),
         ("cairs", lambda t: pd.concat([t, t[:1]]), f"line {PEOPLE + 2}: this sample_id is on an"),
-        ("cairs", lambda t: t.rename(index=str.lower), "no sample_id of the cohort table"),
+        ("cairs", lambda t: t.rename(index=str.lower), "no sample_id in the cohort table"),
+        ("cairs", lambda t: t.assign(study=["North", *t.study[1:]]), "differ only in case"),
         ("gpsmult", lambda t: t.assign(time=t.time * 365), "time-unit"),
         ("gpsmult", lambda t: t.assign(time=t.time / 2), "followed for the horizon of 10"),
         ("gpsmult", lambda t: t.drop(columns="time"), "needs follow-up"),
@@ -497,6 +511,17 @@ def test_a_score_whose_effect_does_not_converge_is_refused(world, recipe):
 )
 def test_a_table_that_cannot_be_used_is_refused(world, recipe, change, words):
     assert words in world.fit(recipe, table=change(world.cohort), status=1)
+
+
+def test_the_table_of_candidates_must_be_whole_and_consistent(world):
+    rows = world.candidates
+    for table, words in [
+        (rows[1:], "no row for the score disease_a_better"),
+        (pd.concat([rows, rows[:1]]), "line 10: each score needs one row"),
+        (rows.assign(trait=["Disease.", *rows.trait[1:]]), "traits 'Disease.' and 'disease'"),
+    ]:
+        path = write(table, world.folder / "other.tsv")
+        assert words in world.fit("gpsmult", "--candidates", path, status=1)
 
 
 def test_another_recipe_s_option_is_refused(world):

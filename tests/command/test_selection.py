@@ -51,8 +51,9 @@ def test_the_search_finds_the_best_of_the_path_on_any_threads(both):
     assert (ours("choose", 0.6, threads=3)[0] == best).all()
 
 
-@pytest.mark.parametrize(("seed", "rows", "forced"), [(3, 150, 0), (4, 400, 2), (5, 1500, 1)])
+@pytest.mark.parametrize(("seed", "rows", "forced"), [(13, 150, 0), (4, 400, 2), (5, 1500, 1)])
 def test_stepwise_picks_what_stepaic_picks(both, seed, rows, forced):
+    """In the first, a column that was dropped is restored later."""
     ours, theirs = both(seed, rows, 14, forced)
     found, expected = ours("stepwise"), theirs("stepwise")
     assert ((found == 0) == (expected == 0)).all()
