@@ -118,8 +118,10 @@ static double evaluate(void *context, const double *coefficients, double *gradie
     for (size_t first = 0; first < state->x.rows; first += BLOCK) {
         size_t size = block_size(state, first);
         double *risks = memcpy(state->risks + first, state->offset + first, size * sizeof *risks);
-        for (size_t j = 0; j < count; j++)
+        for (size_t j = 0; j < count; j++) {
+            design_prefetch(&state->x, j, first + BLOCK, BLOCK);
             add_multiple(risks, coefficients[j], state->columns[j] + first, size, state->cpu);
+        }
         for (size_t i = 0; i < size; i++)
             risks[i] = exp(risks[i]);
         for (; next < state->set_count && state->sets[next].end <= first + size; next++) {
@@ -134,8 +136,10 @@ static double evaluate(void *context, const double *coefficients, double *gradie
     for (size_t first = 0; first < state->x.rows; first += BLOCK) {
         size_t size = block_size(state, first);
         const double *expected = state->risks + first;
-        for (size_t j = 0; j < count; j++)
+        for (size_t j = 0; j < count; j++) {
+            design_prefetch(&state->x, j, first + BLOCK, BLOCK);
             gradient[j] -= dot_product(expected, state->columns[j] + first, size, state->cpu);
+        }
         cross_product_add(information, &state->x, first, size, expected, state->cpu);
     }
     return height;

@@ -11,6 +11,14 @@ typedef struct design {
     const double *const *values;
 } design;
 
+/* Asks for rows that will be read soon. The processor does not foresee a turn through many columns.
+ */
+static inline void design_prefetch(const design *x, size_t column, size_t first, size_t count)
+{
+    for (size_t i = first; i < first + count && i < x->rows; i += 8)
+        __builtin_prefetch(x->values[column] + i, 0, 2);
+}
+
 /* Replaces the lower triangle of a symmetric matrix by L, where the matrix is LL', and returns the
  * rank. A column that the earlier ones explain but for a share of 1e-10 is collinear: it is left
  * out, and its diagonal is 0. */

@@ -19,27 +19,36 @@ typedef struct logistic {
     cpu_kind cpu;
 } logistic;
 
-/* Replaces each predictor by its weighted residual, and returns the block's log-likelihood. */
+/* Replaces each predictor by its weighted residual, and returns the block's log-likelihood. Rows
+ * of the greatest weight, which under censoring are most of them, share one logarithm. */
 static double score_block(const logistic_problem *problem, size_t first, size_t count,
                           double *predictor, double *variance)
 {
+    const double *weights = problem->weights ? problem->weights + first : NULL;
+    double greatest = !weights;
+    for (size_t i = 0; weights && i < count; i++)
+        greatest = weights[i] > greatest ? weights[i] : greatest;
+    for (size_t i = 0; problem->offset && i < count; i++)
+        predictor[i] += problem->offset[first + i];
+    for (size_t i = 0; i < count; i++)
+        variance[i] = exp(-fabs(predictor[i]));
     double height = 0;
     double product = 1;
     for (size_t i = 0; i < count; i++) {
-        double log_odds = predictor[i] + (problem->offset ? problem->offset[first + i] : 0);
-        double weight = problem->weights ? problem->weights[first + i] : 1;
-        double odds = exp(-fabs(log_odds));
+        double log_odds = predictor[i];
+        double weight = weights ? weights[i] : 1;
+        double odds = variance[i];
         double likelier = 1 / (1 + odds);
         double miss = problem->response[first + i] - (log_odds > 0);
         predictor[i] = weight * (miss + (log_odds > 0 ? odds : -odds) * likelier);
         variance[i] = weight * odds * likelier * likelier;
         height += weight * miss * log_odds;
-        if (problem->weights)
-            height -= weight * log(1 + odds);
-        else
+        if (weight == greatest)
             product *= 1 + odds;
+        else if (weight > 0)
+            height -= weight * log(1 + odds);
     }
-    return height - log(product);
+    return height - greatest * log(product);
 }
 
 static void centre_block(double *restrict block, const double *restrict values, double centre,
@@ -68,8 +77,11 @@ static double evaluate(void *context, const double *coefficients, double *gradie
                          block.rows);
         linear_predictor(residual, &block, coefficients, state->cpu);
         height += score_block(state->problem, first, block.rows, residual, variance);
-        for (size_t j = 0; j < block.columns; j++)
+        for (size_t j = 0; j < block.columns; j++) {
+            if (j < x->columns)
+                design_prefetch(x, j, first + BLOCK, BLOCK);
             gradient[j] += dot_product(residual, block.values[j], block.rows, state->cpu);
+        }
         cross_product_add(information, &block, 0, block.rows, variance, state->cpu);
     }
     return height;

@@ -171,11 +171,16 @@ concordance harrell_c(const follow_up *people, const ranking *ranks, const doubl
 double area_under_curve(const follow_up *people, const ranking *ranks, const double *known,
                         double horizon, double *scratch, double *influence)
 {
-    /* For each grade, the weight of its controls and then of its cases. */
+    /* For each grade, the weight of its controls and then of its cases. In a large cohort these
+     * outgrow the cache, so they are asked for ahead. */
+    enum { AHEAD = 32 };
     double(*sums)[2] = memset(scratch, 0, ranks->grades * sizeof *sums);
-    for (size_t i = 0; i < people->count; i++)
+    for (size_t i = 0; i < people->count; i++) {
+        if (i + AHEAD < people->count)
+            __builtin_prefetch(sums[ranks->grade[i + AHEAD]], 1);
         sums[ranks->grade[i]][(people->event[i] == EVENT_OUTCOME) & (people->time[i] <= horizon)] +=
             known[i];
+    }
     double controls = 0;
     double cases = 0;
     double wins = 0;

@@ -95,6 +95,14 @@ static int add_assessed(variables *list, const study *plan, const cairs_model *m
     if (status == CAIRS_OK && list->count == before && found.reasons.count)
         status = FAIL(error, CAIRS_ERROR_DATA, "the model gives nobody a risk: %s",
                       names_at(&found.reasons, 0).bytes);
+    for (size_t row = 0; status == CAIRS_OK && list == &plan->markers && row < plan->rows; row++) {
+        if (list->count == before || !isnan(list->items[list->count - 1].values[row]) ||
+            found.reason[row] < 0)
+            continue;
+        status = table_note(result, error, "The model gives some people no risk. One reason: %s.",
+                            names_at(&found.reasons, found.reason[row]).bytes);
+        break;
+    }
     assessment_release(&found);
     return status;
 }

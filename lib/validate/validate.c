@@ -28,6 +28,10 @@ static void mark_missing(validation *run, bool *marks, const char *name, const d
         if (marks)
             marks[row] |= !isfinite(values[row]);
     }
+    /* A column may have two uses. */
+    for (size_t i = 0; i < run->found.count; i++)
+        if (strcmp(finding_text(&run->found, &run->found.items[i], TEXT_MODEL), name) == 0)
+            return;
     if (count && run->plan.min_cell < 2)
         findings_add(&run->found, WHOLE, (subject){name, "missing", "count of rows"},
                      figure_of((double)count));
@@ -344,8 +348,9 @@ static int summarise(validation *run, tally total, cairs_error *error)
     size_t left_out = plan->rows - total.people;
     bool has_horizon = plan->time && isfinite(plan->horizon);
     const char *unit = setting_text(plan->chosen, "time-unit");
-    TRY(table_note(run->result, error, "%zu people, %zu with the outcome%s%s%s%s.", total.people,
-                   total.cases, has_horizon ? " by the horizon of " : "",
+    TRY(table_note(run->result, error, "%zu %s, %zu with the outcome%s%s%s%s.", total.people,
+                   total.people == 1 ? "person" : "people", total.cases,
+                   has_horizon ? " by the horizon of " : "",
                    has_horizon ? NUMBER_TEXT(plan->horizon, 15) : "",
                    has_horizon && unit ? " " : "", has_horizon && unit ? unit : ""));
     if (left_out)

@@ -88,6 +88,40 @@ static int read_levels(grouping *out, const sources *all, source_column column, 
     return status;
 }
 
+/* "White" and "white" may be one level, and "Aa" and "AA" are two, so neither is assumed. */
+static int check_spellings(const grouping *groups, source_column column, size_t rows,
+                           cairs_error *error)
+{
+    names seen = {0};
+    buffer key = {0};
+    int status = CAIRS_OK;
+    for (size_t code = 0; status == CAIRS_OK && code < groups->levels.count; code++) {
+        span text = names_at(&groups->levels, code);
+        double value;
+        key.size = 0;
+        if (number_parse(text, &value))
+            buffer_append_number(&key, value);
+        else
+            buffer_append(&key, text.bytes,
+                          text.size - (text.size > 1 && text.bytes[text.size - 1] == '.'));
+        for (size_t i = 0; i < key.size; i++)
+            key.bytes[i] = to_lower(key.bytes[i]);
+        size_t before = seen.count;
+        if (key.failed || names_add(&seen, (span){key.bytes, key.size}) == NOT_FOUND)
+            status = FAIL_MEMORY(error);
+        for (size_t row = 0; status == CAIRS_OK && seen.count == before && row < rows; row++)
+            if (groups->codes[row] == (int32_t)code)
+                status = sources_refuse(
+                    column, row,
+                    "has a level that another row spells differently, in its "
+                    "letter case, full stop or zeros; make them alike, or plainly distinct",
+                    error);
+    }
+    names_release(&seen);
+    buffer_release(&key);
+    return status;
+}
+
 /* Gives how many cuts `text` lists, or 0 unless it is rising numbers between commas. */
 static size_t parse_cuts(double *cuts, span text)
 {
@@ -126,8 +160,10 @@ int grouping_read(grouping *out, const sources *all, const char *request, cairs_
         return FAIL_MEMORY(error);
     source_column column;
     TRY(sources_find(&column, all, span_of(out->name), error));
-    if (count == 0)
-        return read_levels(out, all, column, error);
+    if (count == 0) {
+        TRY(read_levels(out, all, column, error));
+        return check_spellings(out, column, all->rows, error);
+    }
     TRY(name_ranges(&out->levels, cuts, count, error));
     double *values = NULL;
     TRY(sources_numbers(&values, all, column, error));
@@ -179,6 +215,8 @@ int covariate_read(variables *list, const sources *all, span name, bool is_categ
     /* Words among numbers are slips, not levels. */
     if (status == CAIRS_OK && has_number(&category.levels, column.from->table))
         status = as_numbers;
+    if (status == CAIRS_OK)
+        status = check_spellings(&category, column, all->rows, error);
     if (status == CAIRS_OK)
         status = add_indicators(list, &category, all->rows, name, error);
     grouping_release(&category);

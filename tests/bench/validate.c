@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { TIME, EVENT, CASE, RISK, SCORE, AGE, SEX, FIRST_PC, COLUMNS = FIRST_PC + 10 };
+enum { TIME, EVENT, CASE, CLINICAL, RISK, SCORE, AGE, SEX, FIRST_PC, COLUMNS = FIRST_PC + 10 };
 
 static cairs_error error;
 
@@ -37,14 +37,16 @@ static void simulate_person(double *const *columns, size_t row, generator *dice)
     columns[TIME][row] = ceil(first);
     columns[EVENT][row] = first == onset ? 1 : first == death ? 2 : 0;
     columns[CASE][row] = first == onset;
+    columns[CLINICAL][row] =
+        round(-1e9 * expm1(-3652.5 * rate * exp(0.15 - 0.55 * columns[SCORE][row]))) / 1e9;
     columns[RISK][row] = round(-1e9 * expm1(-3652.5 * rate)) / 1e9;
 }
 
 static cairs_table *simulate(size_t people)
 {
-    static const char *const NAMES[COLUMNS] = {"time", "event", "case", "risk", "score", "age",
-                                               "sex",  "pc1",   "pc2",  "pc3",  "pc4",   "pc5",
-                                               "pc6",  "pc7",   "pc8",  "pc9",  "pc10"};
+    static const char *const NAMES[COLUMNS] = {"time", "event", "case", "clinical", "risk", "score",
+                                               "age",  "sex",   "pc1",  "pc2",      "pc3",  "pc4",
+                                               "pc5",  "pc6",   "pc7",  "pc8",      "pc9",  "pc10"};
     cairs_table *cohort = NULL;
     check(cairs_table_new(&cohort, people, &error) == CAIRS_OK);
     double *columns[COLUMNS];

@@ -424,6 +424,8 @@ def test_the_order_of_rows_has_no_part(validate, people):
         ({"event": np.nan}, TIMED, "no row"),
         ({}, [*TIMED, "--by", "score"], "give ranges"),
         ({"age": ["6O"] + [60] * 1999}, [*TIMED, *ADJUSTED], "line 2"),
+        ({"site": ["East"] + ["east"] * 1999}, [*TIMED, *ADJUSTED], "spells differently"),
+        ({"site": ["1.0"] + ["1"] * 1999}, [*TIMED, "--by", "site"], "spells differently"),
         ({}, [*TIMED, "--min-cell", 1000], "min-cell"),
     ],
 )
@@ -460,6 +462,9 @@ def test_a_model_gives_expected_cases_and_fixes_the_horizon(cairs, validate, peo
     assert found("expected_cases").estimate == close(expected)
     assert found("sensitivity").threshold == 0.0029
     assert "time-unit" in validate(people, *TIMED, "-m", "crc", status=2)
+
+    some = people.assign(prior_crc=people.index < 4)
+    assert validate(some, *TIMED, "-m", "crc", "--time-unit", "months")("missing").estimate == 4
 
     joined = ["--join", risks, "--risk", "clinical_risk"]
     assert validate(people, *TIMED, *joined)("brier").estimate == found("brier").estimate

@@ -72,6 +72,11 @@ const exercise EXERCISES[] = {
     {"stored", "stored.csv", "risk model=cad.model table=stored.csv", WRAPPED_WITH_VALUE},
     {NULL, NULL, SCORE "people.vcf piece=1/2 save-piece=saved"},
     {NULL, NULL, SCORE "people.vcf consumer.txt"},
+    {NULL, NULL, VALIDATE "score=z strata=sex prevalence=0.1 report=page.html"},
+    {NULL, NULL, VALIDATE "min-cell=2 by=z:0 report=page.html"},
+    {NULL, NULL,
+     "validate table=patients.csv join=patients.csv model=crc.json event=smoker@0 time=age@1 "
+     "horizon=12 time-unit=months set=age=40 analysis=calibration"},
     {NULL, NULL, "pack model=crc.json output=packed"},
 };
 
