@@ -3,6 +3,7 @@
 #include "io/table.h"
 #include "support/patients.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <zlib.h>
@@ -240,6 +241,33 @@ START_TEST(a_table_of_many_blocks_reads_back)
     cairs_table_free(read);
 }
 
+static long allocations_left;
+
+static void *allocate_until_none(size_t size)
+{
+    return allocations_left-- == 0 ? NULL : malloc(size);
+}
+
+/* Only text beyond ASCII reaches Jansson. */
+START_TEST(a_lack_of_memory_is_not_taken_for_bad_text)
+{
+    json_set_alloc_funcs(allocate_until_none, free);
+    for (long failing = 0; allocations_left < 0 || !failing; failing++) {
+        cairs_table *table = NULL;
+        buffer text = {0};
+        allocations_left = failing;
+        int status = table_read_text(&table, "given", span_of("é,b\nZoë,1\n"), &error);
+        if (status == CAIRS_OK)
+            status = cairs_table_stream(table, collect, &text, options_of("format", "json", NULL),
+                                        &error);
+        ck_assert_int_eq(status, allocations_left < 0 ? CAIRS_ERROR_MEMORY : CAIRS_OK);
+        ck_assert(failing || status != CAIRS_OK);
+        cairs_table_free(table);
+        buffer_release(&text);
+    }
+    json_set_alloc_funcs(malloc, free);
+}
+
 START_TEST(cells_are_set_in_any_order)
 {
     cairs_table *table = NULL;
@@ -271,5 +299,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, text_stays_text_and_reads_back, 0, COUNT_OF(FIELDS));
     tcase_add_test(tests, json_keeps_types_apart);
     tcase_add_loop_test(tests, a_table_of_many_blocks_reads_back, 0, 2);
+    tcase_add_test(tests, a_lack_of_memory_is_not_taken_for_bad_text);
     tcase_add_test(tests, cells_are_set_in_any_order);
 }
