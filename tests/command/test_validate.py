@@ -1,6 +1,5 @@
 """cairs validate against reference values, R, and simulations with a known answer."""
 
-import html.parser
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,65 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-
-TIMED = ["--time", "time", "--horizon", 60]
-RISKS = ["--risk", "old", "--risk", "new"]
-ADJUSTED = ["--score", "score", "--covariate", "age,site"]
-
-
-def simulate(count, seed):
-    """Whole-month times and rounded risks make ties; about a quarter are censored early."""
-    random = np.random.default_rng(seed)
-    age = random.uniform(40, 80, count).round()
-    score = random.normal(size=count)
-    site = random.integers(3, size=count)
-    clinical = 0.002 * np.exp(0.05 * (age - 60))
-    rate = clinical * np.exp((0.4 + 0.25 * site) * score)
-    exits = [random.uniform(0, 200, count), random.exponential(1 / rate)]
-    exits = np.ceil([*exits, random.exponential(400, count)])
-    return pd.DataFrame(
-        {
-            "sample_id": [f"p{i}" for i in range(count)],
-            "time": exits.min(axis=0),
-            "event": 2 - exits[::-1].argmin(axis=0),
-            "case": (exits[1] <= 60).astype(int),
-            "old": -np.expm1(-60 * clinical).round(3),
-            "new": -np.expm1(-60 * rate).round(3).clip(-0.99, -0.001),
-            "score": score,
-            "age": age,
-            "sex": random.choice(["female", "male"], count),
-            "site": np.array(["east", "north", "west"])[site],
-        }
-    )
-
-
-class Result:
-    def __init__(self, frame):
-        self.frame = frame
-
-    def __call__(self, statistic, model=None, group="all", threshold=None):
-        rows = self.frame[(self.frame.statistic == statistic) & (self.frame.group == group)]
-        rows = rows if model is None else rows[rows.model == model]
-        rows = rows if threshold is None else rows[rows.threshold == threshold]
-        assert len(rows) == 1, (statistic, model, rows)
-        return rows.iloc[0]
-
-
-@pytest.fixture
-def validate(cairs, tmp_path):
-    """Runs on a frame. With `sheet`, gives that attachment."""
-
-    def run(people, *flags, sheet=None, status=0):
-        path = tmp_path / "cohort.tsv"
-        people.to_csv(path, sep="\t", index=False, na_rep="NA")
-        if status:
-            return cairs("validate", path, *flags, status=status).stderr
-        if sheet:
-            cairs("validate", path, *flags, "--attachment", f"{sheet}={tmp_path / 'sheet.tsv'}")
-            return pd.read_csv(tmp_path / "sheet.tsv", sep="\t")
-        return Result(cairs.frame("validate", path, *flags))
-
-    return run
+from validating import ADJUSTED, RISKS, TIMED, Page, simulate
 
 
 @pytest.fixture(scope="module")
@@ -215,7 +156,46 @@ def test_case_control_agrees_with_r(validate, people, in_r):
         assert in_r["tail_odds"][step - 1] >= multiple > [*in_r["tail_odds"], 0][step]
 
 
+def test_attachments_agree_with_counting(validate, people):
+    flags = ["--event", "case", *RISKS, "--score", "score"]
+    rank = people.score.rank() - 1
+    percentiles = people.groupby(rank // 20)[["case", "score"]].mean().values
+    assert validate(people, *flags, sheet="percentiles")[
+        ["observed", "mean_score"]
+    ].values == close(percentiles)
+
+    mean = people.new.groupby(7 * rank // len(people)).mean()
+    odds = mean / (1 - mean)
+    assert list(validate(people, *flags, sheet="score_strata").predicted) == close(
+        list(odds / odds[3])
+    )
+
+    for row in validate(people, *flags, sheet="reclassification").itertuples():
+        cell = people.query(
+            f"{row.old_from} <= old < {row.old_to} and {row.new_from} <= new < {row.new_to}"
+        )
+        assert (row.n, row.events) == (len(cell), cell.case.sum())
+
+    for row in validate(people, *flags, "--threshold", 0.21, sheet="decision_curve")[
+        ::7
+    ].itertuples():
+        gains = np.where(people.case, 1, -row.threshold / (1 - row.threshold))
+        treated = people[row.model] >= row.threshold
+        assert [row.net_benefit, row.treat_all] == close([(gains * treated).mean(), gains.mean()])
+
+
 # ---- Simulations with a known answer ----
+
+
+def test_standard_errors_are_the_spread_between_samples(validate):
+    people = simulate(100_000, 6).drop(columns=["sample_id", "sex", "site"]).round(3)
+    people["level"] = people.index % 100
+    flags = [*TIMED, *RISKS, "--score", "score", "--by", "level"]
+    found = validate(people, *flags, "--analysis", "split", "--analysis", "odds").frame
+    found = found[found.group.str.startswith("level=")]
+    for name in ("number_needed_to_screen", "odds_ratio"):
+        rows = found[found.statistic == name]
+        assert rows.se.mean() == pytest.approx(np.log(rows.estimate).std(), rel=0.2), name
 
 
 def test_influence_functions_agree_with_the_bootstrap(validate):
@@ -473,136 +453,7 @@ def test_a_model_gives_expected_cases_and_fixes_the_horizon(cairs, validate, peo
     assert "10-year risk" in validate(people, *TIMED, "--risk", "new", "-m", "cad", status=1)
 
 
-# ---- Small cells ----
-
-CELL = 11
-
-
-def assert_no_small(counts):
-    counts = np.abs(np.asarray(counts, dtype=float))
-    assert not ((counts > 0.5) & (counts < CELL - 0.5)).any(), counts
-
-
-def test_levels_cannot_be_had_by_subtraction(validate, people):
-    people = people.assign(site=people.site.mask(people.index < 7, "island"))
-    people.loc[10:12, "age"] = np.nan
-    flags = [*TIMED, *RISKS, *ADJUSTED, "--by", "site", "--by", "sex", "--min-cell", CELL]
-    found = validate(people, *flags)
-    frame = found.frame
-    assert not frame.group.str.contains("island").any()
-    assert np.isnan(found("rows_left_out").estimate)
-    assert frame.group.str.startswith("site=").any()
-    counts = frame[frame.estimator.str.startswith("count")]
-    assert_no_small(counts.estimate)
-    for _, same in counts.groupby(["statistic", counts.model.fillna("")]):
-        for column in ("site=", "sex="):
-            levels = same.estimate[same.group.str.startswith(column)]
-            assert_no_small([same.estimate[same.group == "all"].sum() - levels.sum()])
-    hidden = frame[frame.group.str.startswith("sex=")].assign(gone=frame.estimate.isna())
-    hidden = hidden[hidden.statistic.isin(["sensitivity", "split_high_n", "nri"])]
-    assert hidden.gone.any()
-    assert (hidden.groupby(["statistic", "model", "threshold"]).gone.nunique() == 1).all()
-
-
-def test_bins_and_curves_cannot_be_subtracted(validate, people):
-    flags = [*TIMED, *RISKS, "--by", "sex", "--min-cell", CELL]
-    names = ("calibration", "score_strata", "percentiles")
-    bins = pd.concat(validate(people, *flags, sheet=name) for name in names)
-    assert set(bins.group) == {"all"}
-    for _, same in bins.groupby("model"):
-        below = same.groupby((same["from"] == 0).cumsum().values)[["n", "events"]].cumsum()
-        steps = below.sort_values("n").diff().dropna()
-        assert_no_small([steps.events, steps.n - steps.events])
-    assert len(bins) > 30
-
-    curves = validate(people, *flags, sheet="curves")
-    assert set(curves.group) == {"all"}
-    assert curves.at_risk.isna().all()
-    whole = curves[curves.curve == "everyone"]
-    assert len(whole) > 5
-    assert set(curves.time) == set(whole.time)
-    assert_no_small(curves.groupby([curves.model.fillna(""), "curve"]).events.diff())
-    moves = validate(people, *flags, sheet="reclassification")
-    assert list(moves.move) == ["down", "same", "up"]
-    assert_no_small([moves.events, moves.n - moves.events])
-
-
-def from_cells(cells):
-    """Case-control people from {(old risk, new risk): cases}, with 40 controls in each cell."""
-    rows = [(*risks, i < cases) for risks, cases in cells.items() for i in range(cases + 40)]
-    return pd.DataFrame(rows, columns=["old", "new", "event"])
-
-
-LOW, BORDER, MIDDLE, HIGH = 0.01, 0.06, 0.1, 0.3
-STAYERS = {(risk, risk): 30 for risk in (LOW, BORDER, MIDDLE, HIGH)}
-
-
-@pytest.mark.parametrize(
-    ("cells", "cell", "flags", "statistic"),
-    [
-        # A paired difference and its variance give the cases that cross a threshold each way.
-        (STAYERS | {(HIGH, MIDDLE): 30}, (MIDDLE, HIGH), [], "sensitivity_difference"),
-        # Those who stay high are those who were high, less those who moved down.
-        ({(LOW, LOW): 30, (LOW, HIGH): 30, (HIGH, LOW): 30}, (HIGH, HIGH), [0.2], "nri"),
-        # Those who move up, less those who move up from the band.
-        (STAYERS | {(MIDDLE, HIGH): 30}, (LOW, BORDER), [], "split_high_events"),
-        # Those whose risk rises, less those whose category does.
-        (STAYERS | {(MIDDLE, HIGH): 30}, (LOW, 0.02), [], "nri_continuous"),
-    ],
-)
-def test_a_cell_cannot_be_solved_for(validate, cells, cell, flags, statistic):
-    flags = [*RISKS, "--min-cell", CELL, *(["--threshold", *flags] if flags else [])]
-    for cases in (CELL, CELL - 1):
-        found = validate(from_cells(cells | {cell: cases}), *flags).frame
-        rows = found[found.statistic == statistic]
-        assert set(rows.reason == "withheld under min-cell") == {cases < CELL}
-
-
-def test_nested_groupings_cannot_be_subtracted(validate, people):
-    region = np.where(people.index < 1000, "coast", "inland")
-    clinic = region + np.where(people.index % 2, " one", " two").astype(object)
-    people = people.assign(region=region, clinic=clinic)
-    flags = [*TIMED, "--by", "clinic", "--by", "region", "--min-cell", CELL]
-    assert validate(people, *flags)("n", group="region=coast").estimate == 1000
-    people.loc[:2, "clinic"], people.loc[1800:, "clinic"] = "tiny", None
-    found = validate(people, *flags)
-    assert found("n", group="clinic=coast one").estimate == 499
-    assert not found.frame.group.str.startswith("region=").any()
-    assert "nest" in found("all_statistics", group="region").reason
-
-
-def test_few_carriers_and_few_deaths_stay_hidden(validate, people, tmp_path):
-    people = people.assign(carrier=people.index < 15)
-    people.loc[(people.event == 2) & (people.index > 50), "event"] = 0
-    flags = [*TIMED, *RISKS, "--score", "carrier", "--min-cell", CELL]
-    found = validate(people, *flags)
-    for name in ("auc", "c_index", "hazard_ratio", "odds_ratio"):
-        assert found(name, "carrier").reason == "withheld under min-cell"
-    assert found("competing_events").reason == "withheld under min-cell"
-    assert found("auc", "new").estimate > 0.5
-    assert (
-        validate(people, *flags, sheet="curves")
-        .query("curve == 'everyone'")
-        .kaplan_meier.isna()
-        .all()
-    )
-
-
 # ---- The page ----
-
-
-class Page(html.parser.HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.values, self.text = [], [], ""
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
-        self.values += attributes
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_the_page_has_its_figures_and_keeps_text_as_text(validate, people, tmp_path):
@@ -619,3 +470,14 @@ def test_the_page_has_its_figures_and_keeps_text_as_text(validate, people, tmp_p
     figures = {value for key, value in page.values if key == "aria-label"}
     wanted = {"Absolute risk", "By percentile", "Hazard ratio per SD", "Risk by percentile"}
     assert figures >= {*wanted, "Reclassification", "By subgroup", "In the uncertain band"}
+
+
+def test_a_case_control_page_has_no_curves(validate, people, tmp_path):
+    path = tmp_path / "report.html"
+    found = validate(people, "--event", "case", *ADJUSTED, "--report", path)
+    figures = {value for key, value in Page(path).values if key == "aria-label"}
+    assert figures == {"Odds ratio per SD", "AUC", "Risk by percentile", "Relative risk in strata"}
+    ratio = found("odds_ratio")
+    words = f"{ratio.estimate:.2f} ({ratio.lower:.2f} to {ratio.upper:.2f})"
+    assert words in Page(path).text
+    assert f"OR per SD {words}" in validate(people, "--event", "case", *ADJUSTED, status=0)

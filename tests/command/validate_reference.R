@@ -108,6 +108,7 @@ fixed <- lm(effects[1, ] ~ 1, weights = precision)
 between <- (deviance(fixed) - 2) / (sum(precision) - sum(precision^2) / sum(precision))
 say("hazard_ratio_fixed", c(exp(coef(fixed)), sum(precision)^-0.5))
 say("hazard_ratio_heterogeneity", deviance(fixed))
+say("hazard_ratio_i2", 1 - 2 / deviance(fixed))
 say("hazard_ratio_random", exp(weighted.mean(effects[1, ], 1 / (effects[2, ] + max(between, 0)))))
 
 ranks <- sapply(split(cohort, cohort$site), function(people) {
