@@ -12,6 +12,11 @@
 #define FIXTURES "tests/fixtures/small"
 #define SCORE "score weights=weights.txt min-coverage=0 "
 #define VALIDATE "validate table=cohort.tsv time=years horizon=10 risk=old risk=new by=sex "
+#define REFERENCE "study.bed labels=study.tsv reference-build=GRCh37 "
+#define FIT "fit table=study.tsv " REFERENCE
+#define SUPPLIED                                                                                   \
+    "weights=candidates.txt baseline=supplied set=prior_ascvd=no "                                 \
+    "set=lipid_treated=no "
 #define RISK "risk model=cad.model table=clinic.csv "
 
 const exercise EXERCISES[] = {
@@ -57,7 +62,8 @@ const exercise EXERCISES[] = {
     {"genome", "genome.fa.gz.gzi", SCORE "person.g.vcf fasta=genome.fa.gz"},
     {"table", "patients.csv", "risk model=cad.json table=patients.csv format=json"},
     {"table", "spreadsheet.txt", "risk model=crc.json table=spreadsheet.txt format=csv"},
-    {"table", "cohort.tsv", VALIDATE "bootstrap=3 score=z covariate=sex"},
+    {"table", "cohort.tsv", VALIDATE "bootstrap=3 score=z covariate=sex report=page",
+     .is_long = true},
     {"manifest", "cad.json", "risk model=cad.json table=patients.csv"},
     {"manifest", "crc.json", "risk model=crc.json table=patients.csv"},
     {"manifest", "crc_rates.tsv", "risk model=crc.json table=patients.csv"},
@@ -78,6 +84,23 @@ const exercise EXERCISES[] = {
      "validate table=patients.csv join=patients.csv model=crc.json event=smoker@0 time=age@1 "
      "horizon=12 time-unit=months set=age=40 analysis=calibration"},
     {NULL, NULL, "pack model=crc.json output=packed"},
+    {NULL, NULL, "self_test", .is_long = true},
+    {NULL, NULL, "build " REFERENCE "template=cad.json weights=single.txt effect=1.5",
+     .is_long = true},
+    {NULL, NULL,
+     "fit table=crowd.tsv crowd.bed labels=crowd.tsv reference-build=GRCh37 "
+     "template=cad.json " SUPPLIED "recipe=cairs folds=2 min-cases=20",
+     .is_long = true},
+    {NULL, NULL, FIT SUPPLIED "template=cad.json recipe=gpsmult candidates=candidates.tsv",
+     .is_long = true},
+    {NULL, NULL,
+     FIT
+     "recipe=crc template=crc.json weights=single.txt min-cases=20 set=prior_crc=no set=race=white",
+     .is_long = true},
+    {NULL, NULL,
+     "calibrate model=cad.json table=study.tsv min-cases=20 method=slope baseline=supplied "
+     "set=prior_ascvd=no "
+     "column=prs_z=z column=ancestry=group"},
 };
 
 const size_t EXERCISE_COUNT = COUNT_OF(EXERCISES);
@@ -139,6 +162,47 @@ static bool write_stored_patient(void)
     return value != NULL;
 }
 
+enum { STUDY_PEOPLE = 300, CROWD_COPIES = 12 };
+
+static void write_crowd_lines(const char *from, const char *to, bool has_header)
+{
+    buffer study = fixture_read(from);
+    buffer crowd = {0};
+    span rest = span_in(&study);
+    if (has_header)
+        buffer_append(&crowd, study.bytes, span_cut(&rest, '\n').size + 1);
+    for (size_t copy = 0; copy < CROWD_COPIES; copy++) {
+        size_t start = crowd.size; /* SIM001 becomes SaM001, SbM001 and so on */
+        buffer_append(&crowd, rest.bytes, rest.size);
+        for (char *name = crowd.bytes + start;
+             (name = memchr(name, 'I', (size_t)(crowd.bytes + crowd.size - name)));)
+            *name = (char)('a' + copy);
+    }
+    fixture_write(to, &crowd);
+    buffer_release(&crowd);
+    buffer_release(&study);
+}
+
+/* The caIRS recipe needs thousands of people, who here are copies of the study's. */
+static void write_crowd(void)
+{
+    enum { MAGIC_SIZE = 3, ROW_SIZE = STUDY_PEOPLE / 4 };
+    buffer study = fixture_read("study.bed");
+    buffer crowd = {0};
+    buffer_append(&crowd, study.bytes, MAGIC_SIZE);
+    for (size_t at = MAGIC_SIZE; at < study.size; at += ROW_SIZE)
+        for (size_t copy = 0; copy < CROWD_COPIES; copy++)
+            buffer_append(&crowd, study.bytes + at, ROW_SIZE);
+    fixture_write("crowd.bed", &crowd);
+    buffer_release(&crowd);
+    buffer_release(&study);
+    write_crowd_lines("study.fam", "crowd.fam", false);
+    write_crowd_lines("study.tsv", "crowd.tsv", true);
+    buffer variants = fixture_read("study.bim");
+    fixture_write("crowd.bim", &variants);
+    buffer_release(&variants);
+}
+
 bool exercises_enter(const char *folder)
 {
     DIR *fixtures = opendir(FIXTURES);
@@ -155,8 +219,10 @@ bool exercises_enter(const char *folder)
         buffer_release(&contents);
     }
     closedir(fixtures);
-    return chdir(folder) == 0 &&
-           exercise_run("pack model=whole.json output=cad.model", "1", NULL, NULL) == CAIRS_OK &&
+    if (chdir(folder) != 0)
+        return false;
+    write_crowd();
+    return exercise_run("pack model=whole.json output=cad.model", "1", NULL, NULL) == CAIRS_OK &&
            exercise_run(SCORE "people.vcf piece=1/1 save-piece=people.piece", "1", NULL, NULL) ==
                CAIRS_OK &&
            write_stored_patient();
@@ -203,6 +269,16 @@ static int make_call(handles *held, span name, cairs_error *error)
         return cairs_risk(result, held->model, held->table, held->genotypes, held->options, error);
     if (span_is(name, "validate"))
         return cairs_validate(result, held->table, held->model, held->options, error);
+    if (span_is(name, "build"))
+        return cairs_model_build(&held->made, result, held->genotypes, held->options, error);
+    if (span_is(name, "fit"))
+        return cairs_fit(&held->made, result, held->table, held->genotypes, held->genotypes,
+                         held->options, error);
+    if (span_is(name, "calibrate"))
+        return cairs_calibrate(&held->made, result, held->model, held->table, held->genotypes,
+                               held->options, error);
+    if (span_is(name, "self_test"))
+        return cairs_self_test(result, error);
     if (span_is(name, "sites"))
         return cairs_model_sites(result, held->model, NULL, error);
     if (span_is(name, "check"))
@@ -242,6 +318,8 @@ static int run(handles *held, span words, const char *threads, buffer *output, c
     for (size_t i = 0; (text = cairs_table_attachment_name(held->result, i)); i++)
         TRY(cairs_table_stream(cairs_table_attachment(held->result, text), collect, output,
                                held->writing, error));
+    for (size_t i = 0; (text = cairs_table_note(held->result, i)); i++)
+        collect(output, text, strlen(text));
     return output && output->failed ? FAIL_MEMORY(error) : CAIRS_OK;
 }
 

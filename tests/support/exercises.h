@@ -12,6 +12,7 @@ typedef struct exercise {
      * files. */
     const char *call;
     wrapping wrapped;
+    bool is_long; /* so that only a sample of its faults is tried, unless all are asked for */
 } exercise;
 
 extern const exercise EXERCISES[];
@@ -21,7 +22,7 @@ extern const size_t EXERCISE_COUNT;
  * writes. Returns false if it cannot. */
 bool exercises_enter(const char *folder);
 
-/* Appends the result and its attachments to `output`, if that is not NULL. */
+/* Appends the result, its attachments and its notes to `output`, if that is not NULL. */
 int exercise_run(const char *call, const char *threads, buffer *output, cairs_error *error);
 
 /* These abort if they fail. */

@@ -10,6 +10,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+/* Without CAIRS_EVERY_FAULT, a long call or the middle of a long file gets one fault in SAMPLED. */
+enum { SAMPLED = 47, EDGE = 1024 };
+
 /* How many more allocations and thread creations succeed before one fails. */
 static atomic_long allocations_left = -1, threads_left = -1;
 
@@ -37,7 +40,9 @@ static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const c
     enter_fixtures();
     buffer sound = sound_result(chosen->call);
     int descriptor = lowest_free_descriptor();
-    for (long turn = 0, fired = true; fired; turn++) {
+    long step =
+        chosen->is_long && left == &allocations_left && !getenv("CAIRS_EVERY_FAULT") ? SAMPLED : 1;
+    for (long turn = 0, fired = true; fired; turn += step) {
         buffer output = {0};
         *left = turn;
         int status = exercise_run(chosen->call, threads, &output, &error);
@@ -80,6 +85,9 @@ START_TEST(each_file_is_cut_at_every_length)
     int descriptor = lowest_free_descriptor();
     for (size_t size = contents.size; size-- > 0;) {
         buffer output = {0};
+        if (size > EDGE && size + EDGE < contents.size && size % SAMPLED &&
+            !getenv("CAIRS_EVERY_FAULT"))
+            continue;
         fixture_cut(chosen->file, size);
         int status = exercise_run(chosen->call, "1", &output, &error);
         if (status == CAIRS_OK ? !same_text(&output, &sound) && !can_be_cut_unseen(&contents)
