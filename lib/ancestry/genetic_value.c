@@ -1,5 +1,5 @@
 /* A person's genetic result as text that a host stores: "cairs1." and then, in URL-safe base 64,
- * the model's checksum, two statuses, the figures' bits and a CRC-32, least significant byte first.
+ * genetics_identity, two statuses, the figures' bits and a CRC-32, least significant byte first.
  */
 #include "ancestry/genetics.h"
 
@@ -50,13 +50,13 @@ static uint64_t get_bytes(const uint8_t *bytes, size_t size)
 }
 
 void genetic_value_encode(char text[GENETIC_VALUE_SIZE], const genetic_result *result,
-                          uint64_t model_checksum)
+                          uint64_t identity)
 {
     uint8_t bytes[VALUE_BYTES];
     genetic_result copy = *result;
     double *figures[FIGURES];
     list_figures(figures, &copy);
-    put_bytes(bytes, model_checksum, 8);
+    put_bytes(bytes, identity, 8);
     put_bytes(bytes + STATUSES_AT, copy.status, 2);
     put_bytes(bytes + STATUSES_AT + 2, copy.ancestry.status, 2);
     for (size_t i = 0; i < FIGURES; i++) {
@@ -91,8 +91,7 @@ static bool decode_digits(uint8_t bytes[VALUE_BYTES], const char *text)
 #define FAIL_DAMAGED(error)                                                                        \
     FAIL(error, CAIRS_ERROR_FORMAT, "the stored genetic result is damaged or cut short")
 
-int genetic_value_decode(genetic_result *out, span text, uint64_t model_checksum,
-                         cairs_error *error)
+int genetic_value_decode(genetic_result *out, span text, uint64_t identity, cairs_error *error)
 {
     uint8_t bytes[VALUE_BYTES];
     text = span_trim(text);
@@ -103,11 +102,11 @@ int genetic_value_decode(genetic_result *out, span text, uint64_t model_checksum
                     "the stored genetic result is from a newer release of the library");
     if (text.size != TEXT_SIZE || !decode_digits(bytes, text.bytes + PREFIX_SIZE))
         return FAIL_DAMAGED(error);
-    if (get_bytes(bytes, 8) != model_checksum)
+    if (get_bytes(bytes, 8) != identity)
         return FAIL(error, CAIRS_ERROR_DATA,
-                    "the stored genetic result was made with another model (checksum %016llx); "
-                    "compute it again from the genotypes",
-                    (unsigned long long)get_bytes(bytes, 8));
+                    "the stored genetic result was made with another model, whose weights or "
+                    "genetic figures differ; "
+                    "compute it again from the genotypes");
     genetic_result result = {.status = (genetic_status)get_bytes(bytes + STATUSES_AT, 2)};
     double *figures[FIGURES];
     result.ancestry.status = (genetic_status)get_bytes(bytes + STATUSES_AT + 2, 2);

@@ -9,14 +9,20 @@
 #include <stdlib.h>
 
 static const char FIGURES_SECTION[] = "genetics/figures";
+static const char IDENTITY_SECTION[] = "genetics/identity";
 
-/* This layout is part of the model file format. */
-_Static_assert(sizeof(genetic_figures) == 1936, "a packed model holds the figures as they are");
+/* A packed model holds these as they are. Only the figures have padding, after `form`. */
+_Static_assert(sizeof(genetic_figures) == 1936 && offsetof(genetic_figures, score_count) == 8 &&
+                   sizeof(genetics_form) == 4 && sizeof(stored_site) == 20 &&
+                   sizeof(panel_site) == 40 && sizeof(panel_cluster) == 88 &&
+                   sizeof(panel_shape) == 2008,
+               "changing these needs a new MODEL_FORMAT, and a reader for the old one");
 
 struct genetics {
     genetic_figures figures;
     panel *ancestry;
     scoreset *set;
+    uint64_t identity;
 };
 
 void genetics_free(genetics *half)
@@ -31,6 +37,11 @@ void genetics_free(genetics *half)
 const genetic_figures *genetics_figures(const genetics *half)
 {
     return &half->figures;
+}
+
+uint64_t genetics_identity(const genetics *half)
+{
+    return half->identity;
 }
 
 const panel *genetics_panel(const genetics *half)
@@ -160,11 +171,13 @@ static int assemble(genetics *half, const genetic_figures *figures, const panel 
         return FAIL(error, CAIRS_ERROR_ARGUMENT, "weights and an ancestry panel come together");
     copy_figures(&half->figures, figures, loaded ? loaded->shape.pcs : 0);
     TRY(check_figures(&half->figures, error));
-    if (!loaded)
-        return CAIRS_OK;
-    TRY(check_scores(scores, figures->score_count, error));
-    TRY(panel_copy(&half->ancestry, loaded, error));
-    return projection_set(&half->set, loaded, scores, work, error);
+    if (loaded) {
+        TRY(check_scores(scores, figures->score_count, error));
+        TRY(panel_copy(&half->ancestry, loaded, error));
+        TRY(projection_set(&half->set, loaded, scores, work, error));
+    }
+    half->identity = genetics_find_identity(half);
+    return CAIRS_OK;
 }
 
 int genetics_new(genetics **out, const genetic_figures *figures, const panel *loaded,
@@ -179,6 +192,7 @@ int genetics_new(genetics **out, const genetic_figures *figures, const panel *lo
 int genetics_store(const genetics *half, archive *held, cairs_error *error)
 {
     TRY(archive_add(held, FIGURES_SECTION, &half->figures, sizeof half->figures, error));
+    TRY(archive_add(held, IDENTITY_SECTION, &half->identity, sizeof half->identity, error));
     if (!half->ancestry)
         return CAIRS_OK;
     TRY(panel_store(half->ancestry, held, error));
@@ -188,9 +202,11 @@ int genetics_store(const genetics *half, archive *held, cairs_error *error)
 static int restore_parts(genetics *half, const archive *held, cairs_error *error)
 {
     span figures = archive_section(held, FIGURES_SECTION);
-    if (figures.size != sizeof half->figures)
+    span identity = archive_section(held, IDENTITY_SECTION);
+    if (figures.size != sizeof half->figures || identity.size != sizeof half->identity)
         return FAIL(error, CAIRS_ERROR_FORMAT, "the model's genetic figures are damaged");
     memcpy(&half->figures, figures.bytes, figures.size);
+    memcpy(&half->identity, identity.bytes, identity.size);
     TRY(check_figures(&half->figures, error));
     TRY(panel_restore(&half->ancestry, held, error));
     if (!half->ancestry)

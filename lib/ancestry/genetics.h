@@ -57,6 +57,11 @@ int scores_mix(scoreset **out, const scoreset *candidates, size_t count,
 
 const genetic_figures *genetics_figures(const genetics *half);
 
+/* The same for any two models whose weights, panel and genetic figures are the same. The first
+ * recalls what the second found when the half was made. */
+uint64_t genetics_identity(const genetics *half);
+uint64_t genetics_find_identity(const genetics *half);
+
 /* NULL if the model takes no genotypes. The model's scores are the set's first; the panel's follow.
  */
 const panel *genetics_panel(const genetics *half);
@@ -132,10 +137,9 @@ void genetics_reason(buffer *text, const genetic_result *result, const projected
 enum { GENETIC_VALUE_SIZE = 320 };
 
 void genetic_value_encode(char text[GENETIC_VALUE_SIZE], const genetic_result *result,
-                          uint64_t model_checksum);
+                          uint64_t identity);
 
 /* Gives back the same bits, or says that the text is damaged, newer, or from another model. */
-int genetic_value_decode(genetic_result *out, span text, uint64_t model_checksum,
-                         cairs_error *error);
+int genetic_value_decode(genetic_result *out, span text, uint64_t identity, cairs_error *error);
 
 #endif

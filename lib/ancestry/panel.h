@@ -19,7 +19,7 @@ typedef struct panel panel;
 void panel_free(panel *loaded);
 size_t panel_pc_count(const panel *loaded);
 
-/* Why a person's genetic values are withheld or flagged. */
+/* Why a person's genetic values are withheld or flagged. Stored results hold these numbers. */
 typedef enum genetic_status {
     GENETIC_OK,
     GENETIC_UNLIKE, /* a flag: the values are given, but no reference group is near */

@@ -62,10 +62,7 @@ static double risk_of(const person_risk *person, size_t which)
 /* Everyone's risks under the old model or a revision, from the one pass over the genotypes. */
 static int assess(calibration *self, const cairs_model *model, cairs_error *error)
 {
-    /* A revision has the same genetic half, so values stored under the old checksum hold for it. */
-    cairs_model revised = *model;
-    revised.checksum = self->model->checksum;
-    self->plan.model = &revised;
+    self->plan.model = model;
     self->plan.is_fitted |= model != self->model;
     int status = CAIRS_OK;
     for (size_t row = 0; status == CAIRS_OK && row < self->known.count; row++) {

@@ -167,7 +167,8 @@ static bool from_given_z(genetic_result *out, const risk_plan *plan, size_t row,
 static bool from_stored(genetic_result *out, const risk_plan *plan, span stored, problems *list,
                         cairs_error *error)
 {
-    if (genetic_value_decode(out, stored, plan->model->checksum, error) != CAIRS_OK) {
+    if (genetic_value_decode(out, stored, genetics_identity(plan->model->genetics), error) !=
+        CAIRS_OK) {
         problems_add(list, IN_GENETICS, CAUSE_BAD_STORED_VALUE);
         return false;
     }

@@ -184,7 +184,7 @@ static int add_stored_values(cairs_table *result, const risk_plan *plan, cairs_e
         char text[GENETIC_VALUE_SIZE];
         if (!person_genetics(&own, &lenient, row, &(problems){0}, NULL))
             continue;
-        genetic_value_encode(text, &own, plan->model->checksum);
+        genetic_value_encode(text, &own, genetics_identity(plan->model->genetics));
         TRY(cairs_table_set_text(result, row, "genetics", text, error));
     }
     return CAIRS_OK;
