@@ -6,11 +6,13 @@
 #include <errno.h>
 #include <jansson.h>
 #include <libdeflate.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Without CAIRS_EVERY_FAULT, a long call or the middle of a long file gets one fault in SAMPLED. */
+/* Without CAIRS_EVERY_FAULT, a long call gets a few faults, evenly spread, and the middle of a long
+ * file one cut in SAMPLED. */
 enum { SAMPLED = 47, EDGE = 1024 };
 
 /* How many more allocations and thread creations succeed before one fails. */
@@ -40,8 +42,12 @@ static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const c
     enter_fixtures();
     buffer sound = sound_result(chosen->call);
     int descriptor = lowest_free_descriptor();
-    long step =
-        chosen->is_long && left == &allocations_left && !getenv("CAIRS_EVERY_FAULT") ? SAMPLED : 1;
+    long step = 1;
+    if (chosen->is_long && !getenv("CAIRS_EVERY_FAULT")) {
+        *left = LONG_MAX;
+        assert_ok(exercise_run(chosen->call, threads, NULL, &error));
+        step += (LONG_MAX - atomic_exchange(left, -1)) / (left == &threads_left ? 3 : 20);
+    }
     for (long turn = 0, fired = true; fired; turn += step) {
         buffer output = {0};
         *left = turn;
