@@ -101,3 +101,18 @@ void names_release(names *set)
     free(set->slots);
     *set = (names){0};
 }
+
+bool name_is(span name, const char *word, span *rest)
+{
+    size_t at = 0;
+    for (;; at++) {
+        if (at < name.size && strchr(" _-.#", name.bytes[at]))
+            continue;
+        if (!*word || at == name.size || to_lower(name.bytes[at]) != *word)
+            break;
+        word++;
+    }
+    if (rest)
+        *rest = span_skip(name, at);
+    return !*word && (rest || at == name.size);
+}

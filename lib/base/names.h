@@ -33,4 +33,8 @@ bool names_copy(names *copy, const names *set);
 bool names_equal(const names *left, const names *right);
 void names_release(names *set);
 
+/* Whether a name is `word`, which is in lower case, whatever its case and punctuation. With `rest`,
+ * it need only start so. */
+bool name_is(span name, const char *word, span *rest);
+
 #endif

@@ -103,15 +103,16 @@ int fetch_bytes(fetcher *input, uint64_t offset, size_t size, const uint8_t **by
 /* A variant-only VCF is no less so for having been converted. */
 static void sample_calls(scan_facts *facts, const calls *copies, uint32_t allele, size_t people)
 {
-    uint32_t alternates = 0;
+    size_t called = 0;
+    size_t alternates = 0;
     for (size_t person = 0; person < people; person++) {
         uint32_t dosage = calls_dosage(copies, person);
         if (dosage == DOSAGE_MISSING)
-            return;
+            continue;
+        called++;
         alternates += ((allele ? dosage : TWO_COPIES - dosage) + DOSAGE_ONE / 2) / DOSAGE_ONE;
     }
-    facts->rare_records += alternates < 2;
-    facts->reference_records += alternates == 0;
+    scan_facts_sample(facts, called, alternates);
 }
 
 static int decode_record(void *decoder, const variant *record, uint32_t allele, calls *out,

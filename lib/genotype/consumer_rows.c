@@ -1,6 +1,5 @@
 /* The vendors differ in separators, quotes and comments, and spreadsheets change all three, but the
  * columns are always an ID, a chromosome, a position and the genotype in one column or two. */
-#include "base/number.h"
 #include "genotype/consumer.h"
 
 enum { MOST_WORDS = 6, MOST_PROBES = 1 << 24, MOST_PREAMBLE_LINES = 1000 };
@@ -158,12 +157,12 @@ static int add_probe(row_reader *self, probes *list, cairs_error *error)
                     3 + self->genotype_columns);
     probe found = {.rsid = rsid_parse(words->words[0]),
                    .chromosome = chromosome_parse(words->words[1])};
-    uint64_t position;
+    uint32_t position;
     if (is_unplaced(words->words[1]) || span_is(words->words[2], "--"))
         return CAIRS_OK;
     if (found.chromosome == CHROMOSOME_OTHER)
         return FAIL(error, CAIRS_ERROR_FORMAT, "the second column is not a chromosome");
-    if (!number_parse_unsigned(words->words[2], &position) || position > INT32_MAX)
+    if (!position_parse(words->words[2], &position))
         return FAIL(error, CAIRS_ERROR_FORMAT, "the position is not a whole number");
     char bases[2];
     if (!read_genotype(words, bases))
@@ -178,7 +177,7 @@ static int add_probe(row_reader *self, probes *list, cairs_error *error)
         found.bases[0] = bases[bases[0] > bases[1]];
         found.bases[1] = bases[bases[0] <= bases[1]];
     }
-    found.position = (uint32_t)position;
+    found.position = position;
     if (list->count == MOST_PROBES)
         return FAIL(error, CAIRS_ERROR_LIMIT, "more than the limit of %d probes", MOST_PROBES);
     if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))

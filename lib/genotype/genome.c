@@ -3,6 +3,8 @@
 #include "base/buffer.h"
 #include "base/number.h"
 
+#include <math.h>
+
 static const char *const CHROMOSOME_NAMES[CHROMOSOME_COUNT] = {
     "0",  "1",  "2",  "3",  "4",  "5",  "6",  "7",  "8",  "9",  "10", "11", "12",
     "13", "14", "15", "16", "17", "18", "19", "20", "21", "22", "X",  "Y",  "MT"};
@@ -22,6 +24,9 @@ uint8_t chromosome_parse(span name)
 {
     if (name.size > 3 && span_is_caseless((span){name.bytes, 3}, "chr"))
         name = span_skip(name, 3);
+    /* pandas writes a column of numbers so once one of them is missing. */
+    if (name.size > 2 && span_has_ending(name, ".0"))
+        name.size -= 2;
     if (name.size == 2 && name.bytes[0] == '0')
         name = span_skip(name, 1);
     uint64_t number;
@@ -84,6 +89,23 @@ bool is_pseudoautosomal(genome_build build, uint32_t position)
     if (build == BUILD_GRCH38)
         return position <= 2781479 || position >= 155701383;
     return position <= 2699520 || position >= 154931044;
+}
+
+bool position_parse(span text, uint32_t *position)
+{
+    uint64_t whole;
+    double value;
+    if (number_parse_unsigned(text, &whole)) {
+        *position = (uint32_t)whole;
+        return whole <= INT32_MAX;
+    }
+    /* 1.000 is a thousand where a point groups digits, and Excel's 1.2E+08 has lost some. */
+    bool is_unclear = (text.size > 4 && text.bytes[text.size - 4] == '.') ||
+                      (text.size && memchr(text.bytes, 'E', text.size));
+    if (is_unclear || !number_parse(text, &value) || value != floor(value) || value > INT32_MAX)
+        return false;
+    *position = value > 0 ? (uint32_t)value : 0;
+    return true;
 }
 
 uint32_t rsid_parse(span name)

@@ -36,6 +36,10 @@ genome_build build_from_length(uint8_t chromosome, uint64_t length);
 /* Whether a position on X is in a pseudoautosomal region. */
 bool is_pseudoautosomal(genome_build build, uint32_t position);
 
+/* Also reads R's 1e+06 and pandas' 1000000.0. A negative one, PLINK's mark for a variant to ignore,
+ * becomes 0. */
+bool position_parse(span text, uint32_t *position);
+
 /* The number of "rs123", or 0. */
 uint32_t rsid_parse(span name);
 

@@ -1,5 +1,4 @@
 /* The .bim and .pvar lists. Stretches of lines are parsed in parallel and joined in order. */
-#include "base/number.h"
 #include "genotype/companions.h"
 #include "genotype/vcf.h"
 #include "io/stream.h"
@@ -127,21 +126,6 @@ int plink_variants_read_build(reader *self, const char *path, cairs_error *error
 
 /* ---- Rows ---- */
 
-/* A negative position marks a variant to ignore. R writes round ones as 1e+05. */
-static bool parse_position(span text, uint32_t *position)
-{
-    uint64_t whole;
-    double value;
-    if (number_parse_unsigned(text, &whole)) {
-        *position = (uint32_t)whole;
-        return whole <= UINT32_MAX;
-    }
-    if (!number_parse(text, &value) || value != floor(value) || value > UINT32_MAX)
-        return false;
-    *position = value > 0 ? (uint32_t)value : 0;
-    return true;
-}
-
 static void read_info(entry *item, span info)
 {
     while (info.size) {
@@ -208,7 +192,7 @@ static int read_row(const variant_list *list, stretch *rows, span line, cairs_er
         .flags =
             (shape->has_header ? VARIANT_HAS_REFERENCE : 0) |
             (fields[FILTER].size == 0 || filter_passes(fields[FILTER]) ? 0 : VARIANT_FILTERED)};
-    if (!parse_position(fields[POS], &item.position))
+    if (!position_parse(fields[POS], &item.position))
         return FAIL(error, CAIRS_ERROR_FORMAT, "'%.*s' is not a position", SPAN_PRINT(fields[POS]));
     if (list->request->asked->by_rsid || list->request->asked->everything)
         item.rsid = vcf_first_rsid(fields[ID]);

@@ -111,7 +111,14 @@ typedef struct scan_facts {
     uint64_t rare_records, reference_records;
     /* Among the decoded calls of VCF and BCF. */
     uint64_t from_dosages, from_probabilities, from_hard_calls, half_calls, low_quality_calls;
+    uint64_t without_calls; /* decoded records that have no field to take a call from */
 } scan_facts;
+
+static inline void scan_facts_sample(scan_facts *facts, bool anyone_called, size_t alternates)
+{
+    facts->rare_records += anyone_called && alternates < 2;
+    facts->reference_records += anyone_called && alternates == 0;
+}
 
 void scan_facts_add(scan_facts *total, const scan_facts *more);
 

@@ -42,6 +42,7 @@ void scan_facts_add(scan_facts *total, const scan_facts *more)
     total->from_dosages += more->from_dosages;
     total->from_probabilities += more->from_probabilities;
     total->from_hard_calls += more->from_hard_calls;
+    total->without_calls += more->without_calls;
     total->half_calls += more->half_calls;
     total->low_quality_calls += more->low_quality_calls;
 }

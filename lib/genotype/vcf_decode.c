@@ -94,6 +94,7 @@ static int decode(vcf_worker *worker, const variant *record, uint32_t allele, ca
         return CAIRS_OK;
     TRY(file->encoding->lay_out(worker, record->record, error));
     unsigned fields = call_fields_needed(&file->rules, record, worker->layout.fields);
+    worker->facts.without_calls += !(fields & file->rules.sources);
     call_task task = {&file->rules, record, allele, fields, out, &worker->facts};
     out->has_two_copies =
         out->two_copies && (fields & file->rules.sources & (1u << FIELD_HDS | 1u << FIELD_GP));

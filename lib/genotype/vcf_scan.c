@@ -159,17 +159,17 @@ static int sample_record(vcf_worker *worker, cairs_error *error)
     if (!has_field(worker->layout.fields, FIELD_GT) || record->is_rejected_candidate ||
         worker->variants->flags & VARIANT_FILTERED)
         return CAIRS_OK;
+    size_t called = 0;
     size_t alternates = 0;
     for (size_t person = 0; alternates < 2 && person < file->common.people.count; person++) {
         TRY(file->encoding->read_call(worker, record, person, 1u << FIELD_GT, error));
         size_t ploidy = call->present ? call->counts[FIELD_GT] : 0;
-        if (ploidy == 0 || ploidy > MOST_CALL_VALUES)
-            return CAIRS_OK;
-        for (size_t i = 0; i < ploidy; i++)
-            alternates += isnan(call->values[FIELD_GT][i]) ? 2 : call->values[FIELD_GT][i] != 0;
+        for (size_t i = 0; i < ploidy && i < MOST_CALL_VALUES; i++) {
+            called += !isnan(call->values[FIELD_GT][i]);
+            alternates += call->values[FIELD_GT][i] > 0;
+        }
     }
-    worker->facts.rare_records += alternates < 2;
-    worker->facts.reference_records += alternates == 0;
+    scan_facts_sample(&worker->facts, called, alternates);
     return CAIRS_OK;
 }
 

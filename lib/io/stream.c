@@ -149,6 +149,15 @@ static int append_some(stream *input, buffer *text, size_t size, size_t *got, ca
     return CAIRS_OK;
 }
 
+/* Excel on a Mac ends lines with a carriage return alone, which makes the whole file one line. */
+static void mend_lone_returns(buffer *lines)
+{
+    if (lines->size && !memchr(lines->bytes, '\n', lines->size))
+        for (size_t i = 0; i < lines->size; i++)
+            if (lines->bytes[i] == '\r')
+                lines->bytes[i] = '\n';
+}
+
 int stream_read_lines(stream *input, buffer *lines, size_t size, cairs_error *error)
 {
     buffer *partial = &input->partial_line;
@@ -159,8 +168,10 @@ int stream_read_lines(stream *input, buffer *lines, size_t size, cairs_error *er
         size_t searched = lines->size;
         size_t got;
         TRY(append_some(input, lines, size, &got, error));
-        if (got < size)
+        if (got < size) {
+            mend_lone_returns(lines);
             return CAIRS_OK;
+        }
         size_t end = lines->size;
         while (end > searched && lines->bytes[end - 1] != '\n')
             end--;

@@ -114,9 +114,11 @@ static int add_reasons(scoring *work, size_t index, cairs_error *error)
     const score_sums *score = &work->found->scores[index];
     buffer text = {0};
     buffer_printf(&text, "sites with no call and no known frequency are left out%c", 0);
-    buffer_printf(
-        &text, "coverage is below %s: %s%c", NUMBER_TEXT(work->min_coverage, 6),
-        score->diagnosis ? score->diagnosis : "too many of this person's calls are missing", 0);
+    buffer_printf(&text, "coverage is below %s: %s%c", NUMBER_TEXT(work->min_coverage, 6),
+                  score->diagnosis && 1 - score->diagnosed <= work->min_coverage
+                      ? score->diagnosis
+                      : "too many of this person's calls are missing",
+                  0);
     buffer_printf(&text,
                   "missing calls with no known frequency could move the sum by %s SD or more; "
                   "see --frequencies%c",

@@ -200,6 +200,11 @@ void describe_pass(buffer *notes, const verdict *reached)
         buffer_printf(
             notes, "taken as missing: %llu half calls, %llu filtered or low-quality calls\n",
             (unsigned long long)facts->half_calls, (unsigned long long)facts->low_quality_calls);
+    if (facts->without_calls)
+        buffer_printf(notes,
+                      "warning: %llu records give no calls: they lack GT, DS, HDS and GP, or the "
+                      "one that --genotype-field names\n",
+                      (unsigned long long)facts->without_calls);
     size_t conflicts = 0;
     for (size_t i = 0; i < reached->tally_count; i++)
         conflicts += reached->tallies[i]->sex_conflicts;

@@ -22,6 +22,7 @@ struct file_set {
     genome_build build; /* as stated, or as the FASTA file has it */
     file *files;
     size_t count;
+    names formats;
     names listed[2]; /* those whom `keep` and `remove` were found to name */
 };
 
@@ -83,6 +84,8 @@ static int assign_part(file_set *files, file *one, cairs_error *error)
     cohort *everyone = files->everyone;
     if (one->opened->people.count == 0)
         return FAIL(error, CAIRS_ERROR_DATA, "%s holds no samples", one->opened->name);
+    if (names_add(&files->formats, span_of(one->opened->format)) == NOT_FOUND)
+        return FAIL_MEMORY(error);
     part *chosen = array_new(1, sizeof *chosen);
     if (!chosen ||
         !(asked->keep.given || asked->remove.given ? choose_people(files, chosen, one->opened)
@@ -136,14 +139,19 @@ void files_close(file_set *files)
         return;
     for (size_t i = 0; i < files->count; i++)
         reader_close(files->files[i].opened);
+    names_release(&files->formats);
     names_release(&files->listed[0]);
     names_release(&files->listed[1]);
     free(files->files);
     free(files);
 }
 
-void files_describe_lists(buffer *notes, const file_set *files)
+void files_describe(buffer *notes, const file_set *files)
 {
+    buffer_printf(notes, "genotypes of %zu people, read as ", files->everyone->people.count);
+    for (size_t i = 0; i < files->formats.count; i++)
+        buffer_printf(notes, "%s%s", names_at(&files->formats, i).bytes,
+                      i + 1 < files->formats.count ? ", " : "\n");
     const person_list *lists[] = {&files->asked->keep, &files->asked->remove};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (lists[i]->given)

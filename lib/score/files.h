@@ -15,7 +15,7 @@ void files_close(file_set *files);
 /* Gives a part its tally. */
 int files_read_part(file_set *files, size_t part_index, bool fills_with_mean, cairs_error *error);
 
-/* Appends how many of the people in `keep` and `remove` were found. */
-void files_describe_lists(buffer *notes, const file_set *files);
+/* Appends the formats, and how many of the people in `keep` and `remove` were found. */
+void files_describe(buffer *notes, const file_set *files);
 
 #endif

@@ -72,7 +72,7 @@ static int find_columns(lookup *known, cairs_error *error)
 }
 
 /* Without a position column, an identifier such as 1:12345:A:G serves. */
-static uint64_t row_place(const lookup *known, size_t row)
+static int place_row(double *place, const lookup *known, size_t row, cairs_error *error)
 {
     char scratch[2][NUMBER_SIZE];
     span chromosome = cell(known, CHROMOSOME, row, scratch[0]);
@@ -82,9 +82,14 @@ static uint64_t row_place(const lookup *known, size_t row)
         chromosome = span_cut(&rest, ':');
         position = span_cut(&rest, ':');
     }
-    uint64_t number;
-    bool valid = number_parse_unsigned(position, &number) && number <= INT32_MAX;
-    return valid ? place_of(chromosome_parse(chromosome), (uint32_t)number) : 0;
+    uint32_t number;
+    char where[300];
+    if (position_parse(position, &number))
+        *place = (double)place_of(chromosome_parse(chromosome), number);
+    else if (known->columns[POSITION] != NOT_FOUND && position.size && !span_is(position, "."))
+        return FAIL(error, CAIRS_ERROR_FORMAT, "%s: the position '%.*s' is not a whole number",
+                    table_locate(known->table, row, where, sizeof where), SPAN_PRINT(position));
+    return CAIRS_OK;
 }
 
 static int index_rows(lookup *known, cairs_error *error)
@@ -98,7 +103,7 @@ static int index_rows(lookup *known, cairs_error *error)
     for (size_t row = 0; row < count / 2; row++) {
         char scratch[NUMBER_SIZE];
         uint32_t rsid = rsid_parse(cell(known, IDENTIFIER, row, scratch));
-        known->places[2 * row] = (double)row_place(known, row);
+        TRY(place_row(&known->places[2 * row], known, row, error));
         known->places[2 * row + 1] = rsid ? (double)place_of(CHROMOSOME_RSID, rsid) : 0;
     }
     TRY(order_values(known->order, known->places, count, error));

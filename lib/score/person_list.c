@@ -4,8 +4,6 @@
 #include "genotype/roster.h"
 #include "io/table.h"
 
-static const char *const IDENTIFIER_TITLES[] = {"IID", "sample_id"};
-
 static int add_form(person_list *list, span form, uint8_t sex, cairs_error *error)
 {
     size_t count = list->people.count;
@@ -55,13 +53,13 @@ static int add_entry(person_list *list, buffer *scratch, span family, span ident
 static int read_table(person_list *list, buffer *scratch, const cairs_table *table, bool with_sex,
                       cairs_error *error)
 {
-    size_t identifiers = table_find(table, IDENTIFIER_TITLES[0]);
+    size_t identifiers = table_find(table, "IID");
     size_t families = identifiers == NOT_FOUND ? NOT_FOUND : table_find(table, "FID");
     size_t sexes = NOT_FOUND;
     if (identifiers == NOT_FOUND && cairs_table_column_count(table) == 1)
         identifiers = 0;
     if (identifiers == NOT_FOUND)
-        TRY(table_require(table, IDENTIFIER_TITLES[1], &identifiers, error));
+        TRY(table_require(table, "sample_id", &identifiers, error));
     if (with_sex)
         TRY(table_require(table, "sex", &sexes, error));
     for (size_t row = 0; row < cairs_table_row_count(table); row++) {
@@ -120,17 +118,18 @@ static int read_lines(person_list *list, buffer *scratch, span text, cairs_error
     return CAIRS_OK;
 }
 
-/* A list has no header as a rule, so it is a table only if it starts with one that is known. */
+/* A list has no header as a rule, so it is a table only if it has one that is known. */
 static bool has_header(span text)
 {
-    span line = span_trim(text);
-    line = span_cut_line(&line);
-    for (line = span_skip(line, span_starts_with(line, "#")); line.size;) {
-        span word = cut_word(&line);
-        for (size_t i = 0; i < COUNT_OF(IDENTIFIER_TITLES); i++)
-            if (span_is_caseless(word, IDENTIFIER_TITLES[i]))
+    enum { MOST_TITLE_LINES = 20 };
+    for (size_t lines = 0; text.size && lines < MOST_TITLE_LINES; lines++)
+        for (span line = span_trim(span_cut(&text, '\n')); line.size;) {
+            span word = cut_word(&line);
+            span next = line;
+            if (name_is(word, "iid", NULL) || name_is(word, "sampleid", NULL) ||
+                (name_is(word, "sample", NULL) && name_is(cut_word(&next), "id", NULL)))
                 return true;
-    }
+        }
     return false;
 }
 

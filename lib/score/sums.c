@@ -30,6 +30,7 @@ static int diagnose(summing *work, const verdict *reached, cairs_error *error)
         buffer text = {0};
         describe_losses(&text, reached, i);
         work->worst_losses[i] = reached->scores[i].lost;
+        work->found->scores[i].diagnosed = (double)reached->scores[i].lost / ALL_VARIANCE;
         free(work->found->scores[i].diagnosis);
         work->found->scores[i].diagnosis = text.bytes;
         if (text.failed)
@@ -124,7 +125,7 @@ static int sum_everyone(summing *work, cairs_error *error)
     if (work->asked.explained)
         TRY(cairs_table_new(&found->explanation, 0, error));
     if (work->files)
-        files_describe_lists(&found->notes, work->files);
+        files_describe(&found->notes, work->files);
     if (everyone->sex_changes)
         buffer_printf(&found->notes,
                       "warning: the sex table overrules the genotype files for %zu people\n",

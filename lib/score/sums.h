@@ -20,6 +20,7 @@ typedef struct score_sums {
     bool *partial;    /* something was left unfilled */
     double *quality;  /* the mean imputation quality by variance; NULL if the files give none */
     char *diagnosis;  /* why sites were not found, in words and with the heaviest, or NULL */
+    double diagnosed; /* the share of the variance that those sites hold */
 } score_sums;
 
 typedef struct sums {

@@ -2,21 +2,6 @@
 
 #include "base/number.h"
 
-bool name_is(span name, const char *word, span *rest)
-{
-    size_t at = 0;
-    for (;; at++) {
-        if (at < name.size && strchr(" _-.#", name.bytes[at]))
-            continue;
-        if (!*word || at == name.size || to_lower(name.bytes[at]) != *word)
-            break;
-        word++;
-    }
-    if (rest)
-        *rest = span_skip(name, at);
-    return !*word && (rest || at == name.size);
-}
-
 void metadata_read_line(metadata *known, span line)
 {
     span value = cell_unwrap(line);

@@ -51,10 +51,6 @@ typedef struct metadata {
     span identifier, licence, build, harmonised_build, row_count;
 } metadata;
 
-/* Whether a name is `word`, which is in lower case, whatever its case and punctuation. With `rest`,
- * it need only start so. */
-bool name_is(span name, const char *word, span *rest);
-
 void metadata_read_line(metadata *known, span line);
 
 /* Whether a line of tab-separated names has an effect allele's. */

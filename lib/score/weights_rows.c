@@ -126,22 +126,13 @@ static int read_place(site *written, const columns *layout, const span *cells, c
             written->excluded = EXCLUDED_NO_POSITION;
         return CAIRS_OK;
     }
-    uint64_t number;
-    if (!number_parse_unsigned(position, &number)) {
-        double value; /* R writes 1e+06, and pandas 1000000.0 */
-        if (!read_number(layout, position, &value) || value != floor(value) || value < 0 ||
-            value > INT32_MAX)
-            number = UINT64_MAX;
-        else
-            number = (uint64_t)value;
-    }
-    if (number > INT32_MAX && !written->excluded && is_dna(written->effect))
+    uint32_t number;
+    if (position_parse(position, &number))
+        written->positions[0] = number;
+    else if (!written->excluded && is_dna(written->effect))
         return FAIL(error, CAIRS_ERROR_FORMAT, "the position '%.*s' is not a whole number in range",
                     SPAN_PRINT(position));
     written->chromosome = chromosome_parse(chromosome);
-    if (!written->chromosome && span_has_ending(chromosome, ".0"))
-        written->chromosome = chromosome_parse((span){chromosome.bytes, chromosome.size - 2});
-    written->positions[0] = number > INT32_MAX ? 0 : (uint32_t)number;
     if (!written->excluded && (!written->chromosome || !written->positions[0]))
         written->excluded = written->chromosome ? EXCLUDED_NO_POSITION : EXCLUDED_OTHER_CONTIG;
     return CAIRS_OK;

@@ -48,6 +48,7 @@ def test_a_frequency_fills_a_missing_call_and_an_absent_site_alike(files):
         "#CHROM\tID\tREF\tALT\tALT_FREQS\tOBS_CT\n1\t1:6:G:A\tG\tA\t0.25\t100\n",
         "chr\tpos\tref\talt\teffect_allele\tother_allele\tallelefrequency_effect\n1\t6\tA\tG\tA\tG\t0.25\n",
         " CHR  SNP   A1   A2   MAF  NCHROBS\n   1  rs6    A    G  0.25      100\n",
+        "chr,pos,ref,alt,af\n1.0,6e+00,A,G,0.75\n",
         "chromosome;position;ref;alt;frequency\nchr1;6;A;G;0,75\n",
     ],
 )
@@ -108,6 +109,8 @@ def test_a_few_people_at_common_sites_are_not_taken_for_variant_only(files):
     assert files.sums(weights, common) == [301, 1] * 5
     called = files.vcf([f"1 {position} A G 0/1" + " 0/0" * 9 for position in range(1, 301)])
     assert "variant-only" in files.refusal(weights, called)
+    merged = files.vcf([f"1 {position} A G 0/1 ./." for position in range(1, 301)])
+    assert "variant-only" in files.refusal(weights, merged)
 
 
 BLOCK = ["1 1 A <NON_REF> 0/0 INFO=END=99", "1 100 A G,<NON_REF> 0/1 ID=rs100"]
@@ -205,3 +208,15 @@ def test_an_indel_that_nobody_has_does_not_make_a_gvcf(files):
     assert files.sums(weights, files.vcf(["1 1 A G 0/1", "1 40 TAA . 0/0"])) == [4]
     people = files.vcf([*VARIANT_ONLY, "1 40 TAA . ./."])
     assert "variant-only" in files.refusal(weights, people)
+
+
+def test_the_reason_is_the_persons_own_calls_when_it_is_not_the_sites(files):
+    weights = files.weights(["1 5 G A 1", "1 6 G A 0.1"])
+    row = files.rows(weights, files.vcf(["1 5 A G 0/1 ./."]))[1]
+    assert "this person's calls are missing" in row["s_reason"]
+
+
+def test_likelihoods_are_not_calls(files):
+    people = files.vcf(["1 5 A G 90,0,90"], fields="PL")
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [None]
+    assert "1 records give no calls" in files.summary

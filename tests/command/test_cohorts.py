@@ -1,6 +1,9 @@
 """Many files as one cohort, choosing people, and pieces."""
 
 import random
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 from scoring import COLUMNS
@@ -77,6 +80,7 @@ def test_split_records_far_apart_are_refused(files):
         "f p3\ng\tp20 0 0 1 -9\n",
         "#FID IID\nf p3\ng p20\n",
         "#IID\tFATHER\np3\tp4\np20\tp5\n",
+        "sep=;\nSample ID;age\np3;1\np20;2",
         "age,Sample_ID\n1,p3\n2,p20",
     ],
 )
@@ -110,6 +114,30 @@ def test_each_consumer_file_is_a_person_of_its_name(files):
     ]
     rows = files.rows(files.weights(["1 5 A G 1"]), *kits)
     assert [(row["sample_id"], row["s"]) for row in rows] == [("jane.doe", "2"), ("jane.roe", "1")]
+
+
+def test_a_fam_with_old_mac_line_endings_lists_everyone(files):
+    bed = files.convert(files.vcf(["1 5 A G 0/0 0/1 1/1"]), "--make-bed")
+    fam = bed.with_suffix(".fam")
+    fam.write_bytes(fam.read_bytes().replace(b"\n", b"\r"))
+    assert files.sums(files.weights(["1 5 G A 1"]), bed) == [0, 1, 2]
+    assert "genotypes of 3 people, read as PLINK bed" in files.summary
+
+
+def test_memory_does_not_follow_the_size_of_the_genotypes(files):
+    """Another 64 MB of records go through a pipe after the first 16."""
+    start = files.vcf(["1 5 A G 0/1"]).read_bytes()
+    megabyte = b"".join(b"2\t%d\t.\tA\tG\t.\t.\t.\tGT\t0/0\n" % i for i in range(10**4, 47000))
+    command = [files.cairs.path, "score", "-q", "-t", "1", "-w", files.weights(["1 5 G A 1"]), "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(start)
+        peaks = []
+        for count in (16, 64):
+            process.stdin.writelines([megabyte] * count)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peaks.append(int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]))
+        assert b"p0\t1\t1\tok" in process.communicate()[0]
+    assert peaks[1] - peaks[0] < 2000
 
 
 def test_pieces_merge_into_the_bits_of_one_run(cohort):

@@ -16,6 +16,7 @@ PEOPLE = ["1 5 A G 0/1", "1 1000000 A C 0/0"]
     "text",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace("\t", ","),
         CLEAN.replace("\t", ";").replace(".", ","),
         CLEAN.replace("\t", "  "),
@@ -41,6 +42,8 @@ def test_a_scoring_file_as_people_save_it(files, text):
         (CLEAN.replace("effect_weight", "OR"), "no effect_weight column"),
         (CLEAN.replace("effect_allele", "allele"), "no effect_allele column"),
         ("#variants_number=9\n" + CLEAN[:-3], "truncated: it stops within row 2 of the 9"),
+        (CLEAN.replace("\t5\t", "\t5.000\t"), "line 2: the position"),
+        (CLEAN.replace("1000000", "1.23457E+08"), "line 3: the position"),
         (CLEAN.splitlines()[0], "no rows"),
     ],
 )
