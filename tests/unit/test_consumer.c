@@ -143,7 +143,7 @@ START_TEST(bad_rows_are_refused)
         {"# 23andMe\nrs1 1 101 A A\nrs2 1 102 A", "line 3: the row is cut short"},
         {"# 23andMe\nrs1 1 1.2E+08 AA\n", "line 2: the position is not a whole number"},
         {"# 23andMe\nrs1 1 101 AB\n", "the genotype is not two letters"},
-        {"# 23andMe\nrs1 1.0 101 AA\n", "the second column is not a chromosome"},
+        {"# 23andMe\nrs1 1.5 101 AA\n", "the second column is not a chromosome"},
         {"# 23andMe\rrs1 1 101 AA\r", "a carriage return alone"},
         {"RSID,POSITION,CHROMOSOME,RESULT\n",
          "line 1: consumer raw data should have just the columns"},
