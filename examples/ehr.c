@@ -2,6 +2,7 @@
  *     cc ehr.c $(pkg-config --cflags --libs cairs) -o ehr && ./ehr demo/cohort.vcf.gz SAMPLE */
 #include <cairs.h>
 #include <stdio.h>
+#include <string.h>
 
 int main(int count, char **arguments)
 {
@@ -29,7 +30,7 @@ int main(int count, char **arguments)
 
     if (failed)
         fprintf(stderr, "%s\n", error.message);
-    else if (cairs_table_text(risk, 0, "reason"))
+    else if (strcmp(cairs_table_text(risk, 0, "status"), "ok") != 0)
         printf("no integrated risk: %s\n", cairs_table_text(risk, 0, "reason"));
     else
         printf("clinical %.2f%%, with the score %.2f%% (%s)\n",

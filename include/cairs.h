@@ -238,13 +238,15 @@ CAIRS_API int cairs_risk(cairs_table **out, const cairs_model *model, const cair
 
 /* ---- For an EHR ---- */
 
-/* Reads a FHIR R4 Bundle in JSON into a patients table of one row. The attachment `inputs` says
- * where each value came from and how old it is. */
+/* Reads a FHIR R4 Bundle in JSON into a patients table of one row, as of the `as-of` option or else
+ * the Bundle's timestamp. What the Bundle lacks is unknown, unless the `complete` option makes it a
+ * "no". The attachment `inputs` says where each value came from and how old it is. */
 CAIRS_API int cairs_fhir_read(cairs_table **out, const char *bundle, size_t size,
                               const cairs_options *options, cairs_error *error);
 
 /* Renders one row of what cairs_risk made from `patients` as a FHIR RiskAssessment, JSON or a
- * one-page HTML report, as the `format` option says. */
+ * one-page HTML report, as the `format` option says. It takes the same `set`, `baseline` and other
+ * options about patients as cairs_risk had, and refuses a risk that they do not reproduce. */
 CAIRS_API int cairs_report(char **out, const cairs_model *model, const cairs_table *patients,
                            const cairs_table *risks, size_t row, const cairs_options *options,
                            cairs_error *error);

@@ -71,6 +71,8 @@ const exercise EXERCISES[] = {
     {"manifest", "cad_weights.tsv", "describe model=whole.json"},
     {"manifest", "panel_sites.tsv", "ancestry model=whole.json clinic.vcf"},
     {"manifest", "panel_points.tsv", "check model=whole.json"},
+    {"fhir", "bundle.json", "report model=cad.json complete=all bundle=bundle.json"},
+    {"fhir", "codes.csv", "fhir value-sets=codes.csv as-of=2025-06-02 bundle=bundle.json"},
     {"stored", "cad.model", RISK "clinic.vcf", WRAPPED_AS_EDITS},
     {"stored", "cad.model", "check model=cad.model", WRAPPED_AS_EDITS},
     {"stored", "cad.model", "sites model=cad.model", WRAPPED_AS_EDITS},
@@ -83,6 +85,7 @@ const exercise EXERCISES[] = {
     {NULL, NULL,
      "validate table=patients.csv join=patients.csv model=crc.json event=smoker@0 time=age@1 "
      "horizon=12 time-unit=months set=age=40 analysis=calibration"},
+    {NULL, NULL, "report model=crc.json table=patients.csv"},
     {NULL, NULL, "pack model=crc.json output=packed"},
     {NULL, NULL, "self_test", .is_long = true},
     {NULL, NULL, "build " REFERENCE "template=cad.json weights=single.txt effect=1.5",
@@ -238,6 +241,44 @@ typedef struct handles {
     char output[128];
 } handles;
 
+/* The options so far are the Bundle's. */
+static int read_bundle(handles *held, const char *path, cairs_error *error)
+{
+    stream *input = NULL;
+    source *raw = NULL;
+    buffer text = {0};
+    TRY(cairs_options_set(held->options, "threads", NULL, error));
+    int status = source_open(&raw, path, error);
+    if (status == CAIRS_OK)
+        status = stream_open(&input, raw, error);
+    if (status == CAIRS_OK)
+        status = stream_read_all(input, &text, LONGEST_LINE, error);
+    if (status == CAIRS_OK)
+        status = cairs_fhir_read(&held->table, text.bytes, text.size, held->options, error);
+    buffer_release(&text);
+    stream_close(input);
+    source_close(raw);
+    return status;
+}
+
+/* Each format of the first patient's report becomes a cell of the result. */
+static int make_reports(handles *held, cairs_error *error)
+{
+    static const char *const FORMATS[] = {"html", "fhir", "json"};
+    TRY(cairs_table_set_text(held->table, 0, "prs_z", "1.5", error));
+    TRY(cairs_table_set_text(held->table, 0, "ancestry", "EUR", error));
+    TRY(cairs_risk(&held->result, held->model, held->table, NULL, NULL, error));
+    int status = CAIRS_OK;
+    for (size_t i = 0; i < COUNT_OF(FORMATS) && status == CAIRS_OK; i++) {
+        char *text = NULL;
+        TRY(cairs_options_set(held->writing, "format", FORMATS[i], error));
+        TRY(cairs_report(&text, held->model, held->table, held->result, 0, held->writing, error));
+        status = cairs_table_set_text(held->result, 0, FORMATS[i], text, error);
+        cairs_text_free(text);
+    }
+    return status == CAIRS_OK ? cairs_options_set(held->writing, "format", NULL, error) : status;
+}
+
 static int take_word(handles *held, char *word, cairs_error *error)
 {
     char *value = strchr(word, '=');
@@ -249,6 +290,8 @@ static int take_word(handles *held, char *word, cairs_error *error)
     *value++ = '\0';
     if (strcmp(word, "model") == 0)
         return cairs_model_open(&held->model, value, error);
+    if (strcmp(word, "bundle") == 0)
+        return read_bundle(held, value, error);
     if (strcmp(word, "table") == 0)
         return cairs_table_read(&held->table, value, NULL, error);
     if (strcmp(word, "output") != 0)
@@ -267,6 +310,13 @@ static int make_call(handles *held, span name, cairs_error *error)
         return cairs_ancestry(result, held->model, held->genotypes, held->options, error);
     if (span_is(name, "risk"))
         return cairs_risk(result, held->model, held->table, held->genotypes, held->options, error);
+    if (span_is(name, "report"))
+        return make_reports(held, error);
+    if (span_is(name, "fhir")) {
+        *result = held->table;
+        held->table = NULL;
+        return CAIRS_OK;
+    }
     if (span_is(name, "validate"))
         return cairs_validate(result, held->table, held->model, held->options, error);
     if (span_is(name, "build"))
