@@ -73,16 +73,36 @@ static bool is_same_file(const char *path, const char *other)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+/* Whether `path` is `input`, or one of the files beside it that are read with it. */
+static bool is_read_with(const char *path, const char *input)
+{
+    static const char *const COMPANIONS[] = {".bim",  ".fam",    ".pvar", ".pvar.zst",
+                                             ".psam", ".sample", NULL};
+    static const char *const INDEXES[] = {".tbi", ".csi", ".bgi", ".fai", NULL};
+    char other[PATH_MAX];
+    const char *dot = strrchr(input, '.');
+    bool found = is_same_file(path, input);
+    for (const char *const *end = COMPANIONS; dot && !found && *end; end++) {
+        snprintf(other, sizeof other, "%.*s%s", (int)(dot - input), input, *end);
+        found = is_same_file(path, other);
+    }
+    for (const char *const *end = INDEXES; !found && *end; end++) {
+        snprintf(other, sizeof other, "%s%s", input, *end);
+        found = is_same_file(path, other);
+    }
+    return found;
+}
+
 static bool is_used_elsewhere(const invocation *run, const argument *writer, const char *path)
 {
     for (size_t i = 0; i < run->operand_count; i++)
-        if (is_same_file(path, input_path(run->operands[i])))
+        if (is_read_with(path, input_path(run->operands[i])))
             return true;
     for (const argument *each = run->arguments; each < run->arguments + run->argument_count;
          each++) {
         const char *written = output_of(each);
         if (each != writer &&
-            (written ? strcmp(path, written) == 0 : is_same_file(path, input_path(each->value))))
+            (written ? strcmp(path, written) == 0 : is_read_with(path, input_path(each->value))))
             return true;
     }
     return false;

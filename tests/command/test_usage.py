@@ -93,6 +93,10 @@ def test_an_input_is_never_overwritten(cairs, pair, tmp_path):
     done = cairs("score", "-w", pair[1], vcf, "-o", "pair.vcf", cwd=tmp_path, status=2)
     assert "would overwrite" in done.stderr
     assert (tmp_path / "pair.vcf").read_bytes() == pair[0].read_bytes()
+    for companion in ("cohort.fam", "cohort.bed.csi"):
+        (tmp_path / companion).write_text("kept")
+        done = cairs("score", "-w", pair[1], "cohort.bed", "-o", companion, cwd=tmp_path, status=2)
+        assert "would overwrite" in done.stderr
 
 
 def test_an_unwritable_output_is_refused_before_any_work(cairs, tmp_path):

@@ -121,8 +121,8 @@ def _view(address: int, kind: Any, count: int, owner: Table) -> NDArray[Any]:
     """The library's own memory, which the array keeps alive."""
     if not count:
         return np.empty(0, kind)
-    memory = (ctypes.c_char * (count * np.dtype(kind).itemsize)).from_address(address)
-    memory.owner = owner  # type: ignore[attr-defined]
+    memory: Any = (ctypes.c_char * (count * np.dtype(kind).itemsize)).from_address(address)
+    memory.owner = owner
     return np.frombuffer(memory, kind)
 
 

@@ -72,7 +72,10 @@ fit <- function(cohort, genotypes = NULL, ..., panel_genotypes = NULL, progress 
 new_model <- function(handle) structure(list(handle = handle), class = "cairs_model")
 
 as_model <- function(model) {
-  if (inherits(model, "cairs_model")) model$handle else if (!is.null(model)) .Call(C_model_open, model)
+  if (inherits(model, "cairs_model")) {
+    return(model$handle)
+  }
+  if (!is.null(model)) .Call(C_model_open, model)
 }
 
 made_model <- function(handles) {

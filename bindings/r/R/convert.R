@@ -94,19 +94,20 @@ table_values <- function(value, repeats) {
 }
 
 # Several values repeat an option that repeats, and are a comma-separated list for others.
-option_values <- function(value, kind, repeats) {
-  if (is.data.frame(value) || is.matrix(value)) {
-    return(list(from_frame(value)))
-  }
-  if (kind == "table") {
-    return(table_values(value, repeats))
-  }
+plain_values <- function(value, kind, repeats) {
   if (kind != "number" || length(value) > 1) {
     texts <- vapply(value, option_text, "", USE.NAMES = FALSE)
     paired <- kind == "text" && repeats && !is.null(names(value))
     value <- if (paired) paste0(names(value), "=", texts) else texts
   }
   if (repeats || length(value) < 2) value else paste(value, collapse = ",")
+}
+
+option_values <- function(value, kind, repeats) {
+  if (is.data.frame(value) || is.matrix(value)) {
+    return(list(from_frame(value)))
+  }
+  if (kind == "table") table_values(value, repeats) else plain_values(value, kind, repeats)
 }
 
 option_text <- function(value) {
@@ -139,7 +140,8 @@ as_options <- function(call, given) {
 # A call's table and its options. What only the reading of a file takes is not passed on.
 as_inputs <- function(call, source, given, progress = NULL) {
   if (!is.character(source) || is.matrix(source)) {
-    return(list(table = if (!is.null(source)) from_frame(source), options = as_options(call, given)))
+    table <- if (!is.null(source)) from_frame(source)
+    return(list(table = table, options = as_options(call, given)))
   }
   reading <- names(given) %in% declared("table_read")$name
   passed <- !reading | names(given) %in% declared(call)$name

@@ -42,8 +42,8 @@ plot.cairs_ancestry <- function(x, pcs = c(1, 2), ...) {
   fractions <- as.matrix(x[intersect(c("afr", "amr", "eas", "eur", "sas"), names(x))])
   largest <- factor(toupper(colnames(fractions))[max.col(fractions, "first")])
   axes <- paste0("pc", pcs)
-  labels <- toupper(axes)
-  scatter(list(x = x[[axes[1]]], y = x[[axes[2]]], xlab = labels[1], ylab = labels[2]), largest, ...)
+  labels <- list(xlab = toupper(axes[1]), ylab = toupper(axes[2]))
+  scatter(c(list(x = x[[axes[1]]], y = x[[axes[2]]]), labels), largest, ...)
   invisible(x)
 }
 
