@@ -89,6 +89,24 @@ def test_risks_of_the_demo_have_the_same_bits(cairs, demo):
     assert_risks_agree(cairs, "cad", demo / "patients.csv", demo / "cohort.vcf.gz", 40)
 
 
+@pytest.mark.parametrize("form", ["fhir", "html"])
+def test_a_bundle_gives_the_same_report(cairs, demo, form):
+    bundle, genomes, day = demo / "bundle.json", demo / "cohort.vcf.gz", "2025-06-01"
+    words = ["--fhir", bundle, genomes, "--complete=all", "--as-of", day, "--report-date", day]
+    expected = cairs("risk", "-m", "cad", *words, "--format", form).stdout
+    patient = package.read_fhir(bundle.read_bytes(), complete="all", as_of=day)
+    risks = package.risk("cad", patient, genomes)
+    assert risks["status"][0] == "ok"
+    assert package.report("cad", patient, risks, format=form, report_date=day) == expected
+    script = """library(cairs); x <- commandArgs(TRUE)
+        patient <- read_fhir(readLines(x[1]), complete = "all", as_of = as.Date(x[3]))
+        risks <- risk("cad", patient, x[2])
+        writeLines(report("cad", patient, risks, format = x[4], report_date = x[3]), sep = "",
+                   useBytes = TRUE)"""
+    words = ["Rscript", "-", bundle, genomes, day, form]
+    assert subprocess.check_output(words, input=script, text=True) == expected
+
+
 OUTCOMES = {"time": "years", "event": "cad"}
 PANEL = {"labels": "groups.tsv", "reference_build": "GRCh38"}
 IN_R = 'read.delim("exact.tsv", stringsAsFactors = TRUE)'

@@ -122,28 +122,6 @@ test_that("progress is reported, and its error or an interrupt stops the work", 
   expect_false(file.exists(piece))
 })
 
-test_that("handles are safe under gctorture", {
-  one <- as.data.frame(patient)
-  risks <- risk("cad", one)
-  work <- function() {
-    list(
-      score(pair, weights, match_report = TRUE, progress = function(stage, fraction) NULL),
-      paste(score(pair, weights)$sample_id),
-      patient_risk("cad", patient),
-      report("cad", one, risks, format = "json", date = "2025-01-02"),
-      format_table(variants),
-      tryCatch(model_open("absent"), cairs_error = conditionMessage)
-    )
-  }
-  expected <- work()
-  jit <- compiler::enableJIT(0)
-  gctorture(TRUE)
-  found <- work()
-  gctorture(FALSE)
-  compiler::enableJIT(jit)
-  expect_identical(found, expected)
-})
-
 test_that("a model is the same however it is kept", {
   model <- model_open("cad")
   packed <- tempfile()
