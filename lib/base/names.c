@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 /* FNV-1a, with the high half folded in because only the low bits pick a slot. */
-static size_t hash(span name)
+static uint32_t hash(span name)
 {
     uint64_t state = UINT64_C(14695981039346656037);
     for (size_t i = 0; i < name.size; i++)
         state = (state ^ (uint8_t)name.bytes[i]) * UINT64_C(1099511628211);
-    return (size_t)(state ^ state >> 32);
+    return (uint32_t)(state ^ state >> 32);
 }
 
 span names_at(const names *set, size_t index)
@@ -18,62 +18,104 @@ span names_at(const names *set, size_t index)
 }
 
 /* The slot that holds `name`, or the empty one where it belongs. */
-static uint32_t *find_slot(const names *set, span name)
+static name_slot *find_slot(const names *set, span name, uint32_t hashed)
 {
-    for (size_t at = hash(name);; at++) {
-        uint32_t *slot = &set->slots[at & (set->slot_count - 1)];
-        if (*slot == 0)
+    for (size_t at = hashed;; at++) {
+        name_slot *slot = &set->slots[at & (set->slot_count - 1)];
+        if (slot->number == 0)
             return slot;
-        span held = names_at(set, *slot - 1);
+        if (slot->hash != hashed)
+            continue;
+        span held = names_at(set, slot->number - 1);
         if (held.size == name.size && memcmp(held.bytes, name.bytes, name.size) == 0)
             return slot;
     }
 }
 
-static bool grow_slots(names *set)
+static bool reserve(names *set, size_t count)
 {
-    size_t slot_count = set->slot_count ? set->slot_count * 4 : 64;
-    uint32_t *slots = set->count < INT32_MAX / 4 ? array_new(slot_count, sizeof *slots) : NULL;
+    if (count * 2 <= set->slot_count)
+        return true;
+    size_t slot_count = 64;
+    while (slot_count < 2 * count && slot_count <= INT32_MAX)
+        slot_count *= 2;
+    name_slot *slots = slot_count <= INT32_MAX ? array_new(slot_count, sizeof *slots) : NULL;
     if (!slots)
         return false;
+    for (size_t i = 0; i < set->slot_count; i++) {
+        size_t at = set->slots[i].hash;
+        while (set->slots[i].number && slots[at & (slot_count - 1)].number)
+            at++;
+        if (set->slots[i].number)
+            slots[at & (slot_count - 1)] = set->slots[i];
+    }
     free(set->slots);
     set->slots = slots;
     set->slot_count = slot_count;
-    for (size_t i = 0; i < set->count; i++)
-        *find_slot(set, names_at(set, i)) = (uint32_t)i + 1;
     return true;
 }
 
-size_t names_add(names *set, span name)
+static size_t add_hashed(names *set, span name, uint32_t hashed)
 {
-    if (set->count * 2 >= set->slot_count && !grow_slots(set))
+    if (!reserve(set, set->count + 1))
         return NOT_FOUND;
-    uint32_t *slot = find_slot(set, name);
-    if (*slot == 0) {
+    name_slot *slot = find_slot(set, name, hashed);
+    if (slot->number == 0) {
         buffer_append(&set->text, name.bytes, name.size);
         if (set->text.failed || !ARRAY_RESERVE(set->ends, set->ends_capacity, set->count + 1))
             return NOT_FOUND;
         set->ends[set->count++] = set->text.size++;
-        *slot = (uint32_t)set->count;
+        *slot = (name_slot){hashed, (uint32_t)set->count};
     }
-    return *slot - 1;
+    return slot->number - 1;
+}
+
+size_t names_add(names *set, span name)
+{
+    return add_hashed(set, name, hash(name));
+}
+
+/* Half a million people's slots are far from the cache, so they are fetched in batches. */
+size_t names_add_distinct(names *set, span text)
+{
+    enum { BATCH = 32 };
+    size_t total = 0;
+    for (size_t i = 0; i < text.size; i++)
+        total += text.bytes[i] == '\0';
+    if (!reserve(set, total + 1))
+        return NOT_FOUND;
+    while (text.size) {
+        span batch[BATCH];
+        uint32_t hashes[BATCH];
+        size_t count = 0;
+        for (; count < BATCH && text.size; count++) {
+            batch[count] = span_cut(&text, '\0');
+            hashes[count] = hash(batch[count]);
+            __builtin_prefetch(&set->slots[hashes[count] & (set->slot_count - 1)]);
+        }
+        for (size_t i = 0; i < count; i++) {
+            size_t before = set->count;
+            size_t number = add_hashed(set, batch[i], hashes[i]);
+            if (number != before)
+                return number;
+        }
+    }
+    return set->count;
 }
 
 size_t names_find(const names *set, span name)
 {
-    return set->count ? (size_t)*find_slot(set, name) - 1 : NOT_FOUND;
+    return set->count ? (size_t)find_slot(set, name, hash(name))->number - 1 : NOT_FOUND;
 }
 
 int names_restore(names *set, span text, cairs_error *error)
 {
-    for (size_t count = 0; text.size; count++) {
-        size_t number = names_add(set, span_cut(&text, '\0'));
-        if (number != count)
-            return number == NOT_FOUND
-                       ? FAIL_MEMORY(error)
-                       : FAIL(error, CAIRS_ERROR_FORMAT, "a stored list of names is damaged");
-    }
-    return CAIRS_OK;
+    size_t number = names_add_distinct(set, text);
+    if (number == NOT_FOUND)
+        return FAIL_MEMORY(error);
+    return number < set->count
+               ? FAIL(error, CAIRS_ERROR_FORMAT, "a stored list of names is damaged")
+               : CAIRS_OK;
 }
 
 bool names_copy(names *copy, const names *set)

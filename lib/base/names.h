@@ -7,6 +7,11 @@
 
 #define NOT_FOUND SIZE_MAX
 
+typedef struct name_slot {
+    uint32_t hash;
+    uint32_t number; /* plus 1, or 0 if the slot is empty */
+} name_slot;
+
 /* Starts zeroed. `text` holds the strings back to back, each with its NUL, as a table's levels do.
  */
 typedef struct names {
@@ -14,7 +19,7 @@ typedef struct names {
     buffer text;
     size_t *ends;
     size_t ends_capacity;
-    uint32_t *slots; /* a string's number plus 1, or 0 */
+    name_slot *slots; /* a string's number plus 1, or 0 */
     size_t slot_count;
 } names;
 
@@ -24,6 +29,10 @@ size_t names_find(const names *set, span name);
 
 /* NUL-terminated, and valid until the next addition. */
 span names_at(const names *set, size_t index);
+
+/* Fills an empty set from strings that each end in a NUL, and stops at the first that repeats.
+ * Returns the number of the one that it repeats, or else the count, or NOT_FOUND without memory. */
+size_t names_add_distinct(names *set, span text);
 
 /* Fills an empty set from the `text` of another. */
 int names_restore(names *set, span text, cairs_error *error);

@@ -95,12 +95,35 @@ static size_t scan_exponent(span text, long *exponent)
     return at > first ? at : 0;
 }
 
+/* Appends the digits at `at` to a number that may wrap, and returns where they end. */
+static inline const char *scan_digits(const char *at, const char *end, uint64_t *number)
+{
+    static const uint32_t TENS[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    for (; end - at >= 8; at += 8) {
+        uint64_t digits;
+        memcpy(&digits, at, sizeof digits);
+        digits ^= ZERO_DIGITS;
+        uint64_t others = not_digits(digits);
+        size_t count = others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+        if (count)
+            *number = *number * TENS[count] + join_digits(digits << (64 - 8 * count));
+        if (others)
+            return at + count;
+    }
+    for (; at < end && is_digit(*at); at++)
+        *number = *number * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
 size_t number_scan(span text, char point, double *value)
 {
     const char *at = text.bytes;
     const char *end = at + text.size;
-    bool negative = at < end && *at == '-';
-    at += at < end && (*at == '-' || *at == '+');
+    if (at == end)
+        return 0;
+    /* Signs come at random, so nothing branches on them. */
+    bool negative = *at == '-';
+    at += negative | (*at == '+');
 
     const char *first = at;
     uint64_t mantissa = 0;
@@ -110,8 +133,7 @@ size_t number_scan(span text, char point, double *value)
     long exponent = 0;
     if (at < end && *at == point) {
         const char *fraction = ++at;
-        for (; at < end && is_digit(*at); at++)
-            mantissa = mantissa * 10 + (uint64_t)(*at - '0');
+        at = scan_digits(at, end, &mantissa);
         exponent = fraction - at;
         count -= exponent;
     }
@@ -133,7 +155,7 @@ size_t number_scan(span text, char point, double *value)
         magnitude = convert_slowly(digits, exponent);
     if (isinf(magnitude))
         return 0;
-    *value = negative ? -magnitude : magnitude;
+    *value = magnitude * (1 - 2 * negative);
     return (size_t)(at - text.bytes);
 }
 
@@ -145,13 +167,11 @@ bool number_parse(span text, double *value)
 bool number_parse_unsigned(span text, uint64_t *value)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        if (!is_digit(text.bytes[i]))
-            return false;
-        total = total * 10 + (uint64_t)(text.bytes[i] - '0');
-    }
+    if (!text.size ||
+        scan_digits(text.bytes, text.bytes + text.size, &total) != text.bytes + text.size)
+        return false;
     *value = total;
-    return text.size && text.size <= MOST_DIGITS;
+    return text.size <= MOST_DIGITS;
 }
 
 bool flag_parse(span text, bool *value)
@@ -226,21 +246,33 @@ static decimal shortest(double magnitude)
     return (decimal){digits <= below ? below + 1 : digits, -tens};
 }
 
+/* The reverse of join_digits. */
+static uint64_t split_digits(uint64_t number)
+{
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = twos * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+    return tens | (twos - 10 * tens) << 8;
+}
+
 static size_t write_decimal(char *text, bool negative, decimal number)
 {
     for (; number.digits && number.digits % 10 == 0; number.digits /= 10)
         number.exponent++;
-    char reversed[24];
-    char *digits = reversed + sizeof reversed;
-    for (; number.digits >= 100; number.digits /= 100) {
-        unsigned pair = (unsigned)(number.digits % 100);
-        *--digits = (char)('0' + pair % 10);
-        *--digits = (char)('0' + pair / 10);
+    char padded[24];
+    const uint64_t parts[] = {number.digits / 10000000000000000,
+                              number.digits / 100000000 % 100000000, number.digits % 100000000};
+    int zeros = 0;
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        uint64_t eight = split_digits(parts[i]);
+        zeros += zeros < 8 * i ? 0 : eight ? __builtin_ctzll(eight) / 8 : 8 - (i == 2);
+        eight ^= ZERO_DIGITS;
+        memcpy(padded + 8 * i, &eight, sizeof eight);
     }
-    do
-        *--digits = (char)('0' + number.digits % 10);
-    while (number.digits /= 10);
-    int count = (int)(reversed + sizeof reversed - digits);
+    const char *digits = padded + zeros;
+    int count = 24 - zeros;
 
     int whole = count + number.exponent;
     bool scientific = whole < -4 || whole > 16;

@@ -31,4 +31,20 @@ const char *number_format_rounded(char text[NUMBER_SIZE], double value, int digi
 /* An argument for "%s" that lives to the end of the enclosing block. */
 #define NUMBER_TEXT(value, digits) number_format_rounded((char[NUMBER_SIZE]){0}, value, digits)
 
+/* Eight characters at once, the first in the low byte, after an exclusive or with ZERO_DIGITS. */
+#define ZERO_DIGITS UINT64_C(0x3030303030303030)
+
+/* The top bit of the first byte that is no digit, and perhaps of later ones. */
+static inline uint64_t not_digits(uint64_t digits)
+{
+    return ((digits + UINT64_C(0x7676767676767676)) | digits) & UINT64_C(0x8080808080808080);
+}
+
+static inline uint64_t join_digits(uint64_t digits)
+{
+    digits = (digits * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
+    digits = (digits * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
+    return (digits * (UINT64_C(10000) << 32 | 1)) >> 32;
+}
+
 #endif

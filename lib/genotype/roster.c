@@ -82,36 +82,29 @@ int roster_add(roster *people, const char *name, span family, span identifier, u
     return CAIRS_OK;
 }
 
-/* Adds people until one repeats. Returns the number of the one that it repeats, or else the count,
- * or NOT_FOUND without memory. */
-static size_t add_distinct(const roster *people, bool with_family, names *set)
+/* As names_add_distinct, with everyone named FID_IID. */
+static size_t add_with_families(const roster *people, names *set)
 {
     span identifiers = {people->identifiers.bytes, people->identifiers.size};
     span families = {people->families.bytes, people->families.size};
     buffer joined = {0};
-    size_t result = people->count;
-    for (size_t i = 0; i < people->count && result == people->count; i++) {
-        span name = span_cut(&identifiers, '\0');
-        if (with_family) {
-            span family = span_cut(&families, '\0');
-            joined.size = 0;
-            buffer_printf(&joined, "%s_%s", family.bytes, name.bytes);
-            name = (span){joined.bytes, joined.size};
-        }
-        size_t index = joined.failed ? NOT_FOUND : names_add(set, name);
-        if (index != i)
-            result = index;
+    while (identifiers.size) {
+        buffer_printf(&joined, "%s_", span_cut(&families, '\0').bytes);
+        append_terminated(&joined, span_cut(&identifiers, '\0'));
     }
+    size_t result =
+        joined.failed ? NOT_FOUND : names_add_distinct(set, (span){joined.bytes, joined.size});
     buffer_release(&joined);
     return result;
 }
 
 int roster_give(roster *people, const char *name, reader *self, cairs_error *error)
 {
-    size_t repeated = add_distinct(people, false, &self->people);
+    size_t repeated = names_add_distinct(
+        &self->people, (span){people->identifiers.bytes, people->identifiers.size});
     if (repeated < people->count && people->has_families) {
         names_release(&self->people);
-        repeated = add_distinct(people, true, &self->people);
+        repeated = add_with_families(people, &self->people);
     }
     if (repeated == NOT_FOUND)
         return FAIL_MEMORY(error);

@@ -71,12 +71,8 @@ ALWAYS_INLINE uint64_t read_position(const char *bytes, size_t size)
         bytes += size - 8;
         size = 8;
     }
-    uint64_t digits = (little_64(bytes) ^ EACH_BYTE('0')) << (64 - 8 * size);
-    if (((digits + EACH_BYTE(0x76)) | digits) & EACH_BYTE(0x80))
-        return UINT64_MAX;
-    digits = (digits * (10 << 8 | 1)) >> 8 & UINT64_C(0x00ff00ff00ff00ff);
-    digits = (digits * (100 << 16 | 1)) >> 16 & UINT64_C(0x0000ffff0000ffff);
-    return leading * 100000000 + ((digits * (UINT64_C(10000) << 32 | 1)) >> 32);
+    uint64_t digits = (little_64(bytes) ^ ZERO_DIGITS) << (64 - 8 * size);
+    return not_digits(digits) ? UINT64_MAX : leading * 100000000 + join_digits(digits);
 }
 
 /* Finds where each of the first `count` columns ends, in a line that is known to have them. */

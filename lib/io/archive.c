@@ -55,7 +55,8 @@ struct archive {
     section *sections;
     size_t capacity;
     buffer directory;
-    void *image;   /* a loaded file */
+    char *image; /* a loaded file */
+    void *image_memory;
     bool verified; /* header.checksum is that of the sections */
 };
 
@@ -122,7 +123,7 @@ void archive_free(archive *held)
     names_release(&held->section_names);
     buffer_release(&held->directory);
     free(held->sections);
-    free(held->image);
+    free(held->image_memory);
     free(held);
 }
 
@@ -143,28 +144,25 @@ int archive_add(archive *held, const char *name, const void *bytes, size_t size,
 }
 
 /* With the slack of a buffer after it, zeroed. */
-static char *aligned_new(size_t size)
+static char *new_image(void **memory, size_t size)
 {
-    char *memory =
-        size < SIZE_MAX / 2 ? aligned_alloc(ALIGNMENT, padded(size) + BUFFER_SLACK) : NULL;
-    if (memory)
-        memset(memory + size, 0, BUFFER_SLACK);
-    return memory;
+    return size < SIZE_MAX / 2 ? array_new_aligned(memory, padded(size) + BUFFER_SLACK) : NULL;
 }
 
 int archive_add_copy(archive *held, const char *name, const void *bytes, size_t size,
                      cairs_error *error)
 {
-    char *copy = aligned_new(size);
+    void *memory = NULL;
+    char *copy = new_image(&memory, size);
     if (!copy)
         return FAIL_MEMORY(error);
     if (size)
         memcpy(copy, bytes, size);
     int status = archive_add(held, name, copy, size, error);
     if (status == CAIRS_OK)
-        held->sections[held->header.section_count - 1].owned = copy;
+        held->sections[held->header.section_count - 1].owned = memory;
     else
-        free(copy);
+        free(memory);
     return status;
 }
 
@@ -294,7 +292,7 @@ static int load_header(loading *state, const char *kind, uint32_t newest, cairs_
 static int load_contents(loading *state, const job *work, cairs_error *error)
 {
     archive *held = state->held;
-    held->image = aligned_new(state->header.file_size);
+    held->image = new_image(&held->image_memory, state->header.file_size);
     state->parts = array_new(state->header.file_size / PART_SIZE + state->header.section_count,
                              sizeof *state->parts);
     if (!held->image || !state->parts)

@@ -5,6 +5,8 @@
 #include "base/names.h"
 #include "score/alleles.h"
 
+#include <math.h>
+
 enum { MOST_SCORES = 1 << 16, MOST_TERMS = INT32_MAX };
 
 /* Rows for one variant that act differently, such as a dominant and a recessive one, stay apart. */
@@ -88,7 +90,17 @@ static inline alleles site_alleles(const scoreset *set, size_t index)
 }
 
 /* Where a site is looked for in a build, or 0 if it is not. */
-uint64_t site_place(const scoreset *set, const stored_site *held, size_t list);
+static inline uint64_t site_place(const scoreset *set, const stored_site *held, size_t list)
+{
+    if (held->excluded && held->excluded != EXCLUDED_DUPLICATE)
+        return 0;
+    if (!held->positions[0] && !held->positions[1] && held->rsid && list == 0)
+        return place_of(CHROMOSOME_RSID, held->rsid);
+    if (!held->positions[list] || held->chromosome == CHROMOSOME_OTHER)
+        return 0;
+    uint32_t shift = held->alleles < SNP_CODES ? 0 : text_alleles(set, held->alleles).shift;
+    return place_of(held->chromosome, held->positions[list] + shift);
+}
 
 /* Rounds to the nearest whole number; for magnitudes below 2^51. */
 static inline int64_t nearest(double value)
@@ -105,16 +117,34 @@ typedef struct effect {
 /* Reads the effect at term *at, and moves past it. `end` is the site's end. */
 static inline effect effect_next(const scoreset *set, size_t *at, size_t end)
 {
-    effect found = {.score = set->keys[*at] >> 2};
-    double scale = set->facts[found.score].scale;
-    do
-        found.weights[set->keys[*at] & 3] = nearest(set->weights[*at] * scale);
-    while (++*at < end && set->keys[*at] >> 2 == found.score);
-    return found;
+    size_t score = set->keys[*at] >> 2;
+    double scale = set->facts[score].scale;
+    int64_t weights[3];
+#pragma GCC unroll 3
+    for (feature of = 0; of < 3; of++) {
+        bool has = *at < end && set->keys[*at] == term_key(score, of);
+        weights[of] = has ? nearest(set->weights[(*at)++] * scale) : 0;
+    }
+    return (effect){score, {weights[0], weights[1], weights[2]}};
 }
 
 /* Under Hardy-Weinberg proportions, averaged over the frequency groups. */
-double effect_variance(const scoreset *set, size_t index, const effect *of);
+static inline double effect_variance(const scoreset *set, size_t index, const effect *of)
+{
+    const double *frequencies = set->frequencies + index * set->groups;
+    double linear = (double)of->weights[FEATURE_COPIES];
+    double extra = (double)of->weights[FEATURE_TWO_COPIES];
+    double total = 0;
+    for (size_t group = 0; group < set->groups; group++) {
+        /* An unknown frequency gets the heterozygosity of a uniform one, a third. */
+        double p = isnan(frequencies[group]) ? 0.5 : frequencies[group];
+        double variance = linear * linear * 2 * p * (1 - p);
+        if (extra != 0)
+            variance += extra * p * p * (extra * (1 - p * p) + 4 * linear * (1 - p));
+        total += isnan(frequencies[group]) ? variance * (2.0 / 3) : variance;
+    }
+    return set->groups > 1 ? total / (double)set->groups : total;
+}
 
 /* Fills in what is derived. */
 int scoreset_derive(scoreset *set, const job *work, cairs_error *error);

@@ -87,35 +87,6 @@ alleles text_alleles(const scoreset *set, uint32_t code)
     return alleles_of_site(&written);
 }
 
-uint64_t site_place(const scoreset *set, const stored_site *held, size_t list)
-{
-    if (held->excluded && held->excluded != EXCLUDED_DUPLICATE)
-        return 0;
-    if (!held->positions[0] && !held->positions[1] && held->rsid && list == 0)
-        return place_of(CHROMOSOME_RSID, held->rsid);
-    if (!held->positions[list] || held->chromosome == CHROMOSOME_OTHER)
-        return 0;
-    uint32_t shift = held->alleles < SNP_CODES ? 0 : text_alleles(set, held->alleles).shift;
-    return place_of(held->chromosome, held->positions[list] + shift);
-}
-
-double effect_variance(const scoreset *set, size_t index, const effect *of)
-{
-    double linear = (double)of->weights[FEATURE_COPIES];
-    double extra = (double)of->weights[FEATURE_TWO_COPIES];
-    double total = 0;
-    for (size_t group = 0; group < set->groups; group++) {
-        /* An unknown frequency gets the heterozygosity of a uniform one, a third. */
-        double known = set->frequencies[index * set->groups + group];
-        double p = isnan(known) ? 0.5 : known;
-        double variance = linear * linear * 2 * p * (1 - p);
-        if (extra != 0)
-            variance += extra * p * p * (extra * (1 - p * p) + 4 * linear * (1 - p));
-        total += isnan(known) ? variance * (2.0 / 3) : variance;
-    }
-    return set->groups > 1 ? total / (double)set->groups : total;
-}
-
 /* The largest weight takes all of WEIGHT_BITS, unless the sum of all would then overflow. */
 static int choose_scales(scoreset *set, cairs_error *error)
 {
