@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { LARGEST_BUNDLE_MIB = 128, MOST_IDENTIFIERS = 256 };
+enum { LARGEST_BUNDLE_MIB = 128, MOST_IDENTIFIERS = 256, LONGEST_REFERENCE = 2048 };
 
 bool text_among(const char *text, const char *words)
 {
@@ -10,6 +10,13 @@ bool text_among(const char *text, const char *words)
         if (span_is(span_cut(&rest, '|'), text))
             return true;
     return false;
+}
+
+/* One reference or id serves all that a resource contains, so an overlong one counts as none. */
+static const char *short_text(const json_t *object, const char *key)
+{
+    const json_t *member = json_object_get(object, key);
+    return json_string_length(member) <= LONGEST_REFERENCE ? json_string_value(member) : NULL;
 }
 
 /* ---- The list ---- */
@@ -64,7 +71,7 @@ static int add_entries(contents *read, const json_t *json, cairs_error *error)
         if (text_is(json_text(item, "resourceType"), "Bundle")) {
             TRY(add_entries(read, item, error));
         } else if (item) {
-            resource added = {item, item, NULL, json_text(entry, "fullUrl"), number};
+            resource added = {item, item, NULL, short_text(entry, "fullUrl"), number};
             TRY(add_resource(read, added, error));
             for (size_t inner = 0; inner < json_array_size(contained); inner++) {
                 added.json = json_array_get(contained, inner);
@@ -190,7 +197,7 @@ static const resource *find_contained(const contents *read, const resource *from
 
 const resource *bundle_resolve(const contents *read, const resource *from, const json_t *reference)
 {
-    const char *text = json_text(reference, "reference");
+    const char *text = short_text(reference, "reference");
     if (!text)
         return NULL;
     if (text[0] == '#')
@@ -212,8 +219,8 @@ const resource *bundle_resolve(const contents *read, const resource *from, const
 static bool has_identifier(const json_t *patient, const json_t *wanted)
 {
     const json_t *identifiers = json_object_get(patient, "identifier");
-    const char *system = json_text(wanted, "system");
-    const char *value = json_text(wanted, "value");
+    const char *system = short_text(wanted, "system");
+    const char *value = short_text(wanted, "value");
     for (size_t i = 0; system && value && i < json_array_size(identifiers); i++) {
         const json_t *each = json_array_get(identifiers, i);
         if (text_is(json_text(each, "system"), system) && text_is(json_text(each, "value"), value))
@@ -244,9 +251,10 @@ owner bundle_owner(const contents *read, const resource *item)
 
 void append_reference(buffer *text, const resource *item)
 {
-    const char *id = json_text(item->container, "id");
-    if (id)
-        buffer_printf(text, "%s/%s", json_text(item->container, "resourceType"), id);
+    const char *type = short_text(item->container, "resourceType");
+    const char *id = short_text(item->container, "id");
+    if (type && id)
+        buffer_printf(text, "%s/%s", type, id);
     else if (item->address)
         buffer_append_text(text, item->address);
     else

@@ -2,6 +2,8 @@
 
 #include "base/span.h"
 
+enum { LONGEST_MOMENT = 64 };
+
 static int days_in_month(int year, int month)
 {
     if (month == 2)
@@ -39,13 +41,14 @@ static int take(span *rest, const char *lead, int low, int high)
 
 static bool read_time(moment *when, span rest)
 {
-    int hour = take(&rest, "T", 0, 23);
+    bool has_space = rest.bytes[0] == ' ';
+    int hour = take(&rest, has_space ? " " : "T", 0, 23);
     int minute = take(&rest, ":", 0, 59);
     int second = take(&rest, ":", 0, 60);
     if (hour < 0 || minute < 0)
         return false;
     when->second += 3600 * hour + 60 * minute + (second < 0 ? 0 : second);
-    if (span_starts_with(rest, ".")) {
+    if (second >= 0 && rest.size > 1 && rest.bytes[0] == '.' && is_digit(rest.bytes[1])) {
         double place = 1;
         for (rest = span_skip(rest, 1); rest.size && is_digit(rest.bytes[0]);
              rest = span_skip(rest, 1)) {
@@ -54,11 +57,14 @@ static bool read_time(moment *when, span rest)
         }
     }
     when->has_zone = rest.size > 0;
+    when->is_loose = has_space || second < 0 || !when->has_zone;
     if (!rest.size || span_is(rest, "Z"))
         return true;
     bool is_west = rest.bytes[0] == '-';
     hour = take(&rest, is_west ? "-" : "+", 0, 14);
-    minute = take(&rest, ":", 0, 59);
+    bool has_colon = span_starts_with(rest, ":");
+    minute = rest.size ? take(&rest, has_colon ? ":" : "", 0, hour == 14 ? 0 : 59) : 0;
+    when->is_loose |= !has_colon;
     when->second += (is_west ? 1 : -1) * (3600 * hour + 60 * minute);
     return hour >= 0 && minute >= 0 && !rest.size;
 }
@@ -66,7 +72,9 @@ static bool read_time(moment *when, span rest)
 bool moment_parse(moment *out, const char *text)
 {
     *out = (moment){0};
-    span rest = span_of(text);
+    span rest = {text, text ? strnlen(text, LONGEST_MOMENT + 1) : 0};
+    if (rest.size > LONGEST_MOMENT)
+        return false;
     int century = take(&rest, "", 0, 99);
     int within = take(&rest, "", 0, 99);
     int year = 100 * century + within;

@@ -11,6 +11,7 @@ typedef struct moment {
     int32_t first_date, last_date; /* the span that it could mean, each as YYYYMMDD */
     double second;                 /* its start, in UTC if it has a zone */
     bool has_zone;
+    bool is_loose; /* clear, but not as FHIR writes it: "2024-05-31 09:30+0200" */
 } moment;
 
 /* False, leaving no date, unless `text` is one. */

@@ -6,6 +6,8 @@
 #include "fhir/moment.h"
 #include "io/unicode.h"
 
+#include <stdio.h>
+
 static const option REPORT_OPTIONS[] = {
     {"format", OPTION_CHOICE, "html|fhir|json", "html",
      .help = "a page for the clinician, a FHIR R4 RiskAssessment, or plain JSON"},
@@ -234,11 +236,12 @@ static int gather_occasion(patient_report *report, const cairs_table *patients,
     report->date = setting_text(chosen, "report-date");
     if (!report->date && dated != NOT_FOUND)
         report->date = text_at(report->account, dated, "value");
-    moment when;
-    if (report->date &&
-        (!moment_parse(&when, report->date) || (strchr(report->date, 'T') && !when.has_zone)))
+    moment when = {0};
+    if (report->date && !moment_parse(&when, report->date))
         return FAIL(error, CAIRS_ERROR_ARGUMENT,
-                    "a report's date is a day, such as 2024-05-31, or a time with its zone");
+                    "a report's date is a day, such as 2024-05-31, or a FHIR dateTime");
+    snprintf(report->day, sizeof report->day, "%.*s", DAY_SIZE - 1, span_of(report->date).bytes);
+    report->date = when.is_loose ? report->day : report->date;
     report->subject = setting_text(chosen, "subject");
     if (report->subject && !report->subject[0])
         return FAIL(error, CAIRS_ERROR_ARGUMENT, "option subject is empty");

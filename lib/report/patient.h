@@ -4,6 +4,8 @@
 
 #include "predict/plan.h"
 
+enum { DAY_SIZE = sizeof "YYYY-MM-DD" };
+
 /* Any of its text but `name` may be NULL. */
 typedef struct reported_input {
     const char *name;
@@ -23,7 +25,8 @@ typedef struct patient_report {
     const cairs_model *model;
     const char *sample_id;
     const char *subject; /* a FHIR reference to the patient */
-    const char *date;
+    const char *date;    /* as FHIR writes it */
+    char day[DAY_SIZE];
 
     const char *status, *reason, *flags;
     const char *outcome, *outcome_text, *baseline;

@@ -11,7 +11,6 @@ EMBED_FILE(patient_style, "report/patient.css");
 
 /* Long lists and names are cut, so that the report stays on its page. */
 enum { MOST_MEDICINES = 8, LONGEST_NAME = 60 };
-enum { DAY_SIZE = sizeof "YYYY-MM-DD" };
 
 /* Each %s in `pattern` takes a string, which stays text. */
 static void fill_in(buffer *page, const char *pattern, const char *const *texts)
@@ -45,13 +44,6 @@ static void append_key(buffer *page, const char *key, bool is_capital)
             letter[0] = to_upper(*at);
         markup_text(page, letter);
     }
-}
-
-/* A date without its time. */
-static const char *day_of(char day[DAY_SIZE], const char *date)
-{
-    snprintf(day, DAY_SIZE, "%.*s", DAY_SIZE - 1, date);
-    return day;
 }
 
 /* ---- Risks ---- */
@@ -297,11 +289,12 @@ static void append_date(buffer *page, const reported_input *each)
     if (!each->date || !(each->age_days >= 0))
         return;
     char day[DAY_SIZE];
+    snprintf(day, sizeof day, "%.*s", DAY_SIZE - 1, each->date);
     double days = each->age_days;
     double count = days < 61 ? days : floor(days / (days < 731 ? 30.4 : 365.2));
     const char *period = days < 61 ? "day" : days < 731 ? "month" : "year";
-    FILL_IN(page, days == 0 ? "%s, same day" : "%s, %s %s%s", day_of(day, each->date),
-            NUMBER_TEXT(count, 6), period, count == 1 ? "" : "s");
+    FILL_IN(page, days == 0 ? "%s, same day" : "%s, %s %s%s", day, NUMBER_TEXT(count, 6), period,
+            count == 1 ? "" : "s");
 }
 
 static void append_input(buffer *page, const reported_input *each, bool has_account)
@@ -388,8 +381,7 @@ void report_page(buffer *page, const patient_report *report)
             "</style>\n</head>\n<body>\n<h1>%s-year risk of %s</h1>\n"
             "<p>Patient <strong>%s</strong>%s%s</p>\n<p class=\"status\">Model status: %s</p>\n",
             NUMBER_TEXT(report->years, 6), report->outcome_text, id, report->date ? ", as of " : "",
-            report->date ? day_of((char[DAY_SIZE]){0}, report->date) : "",
-            report->model->validation);
+            report->day, report->model->validation);
     append_risks(page, report);
     append_score(page, report);
     append_inputs(page, report);

@@ -137,6 +137,10 @@ CHOLESTEROL = {
         ],
         "200 mg/dL",
     ),
+    "as a database writes it": (
+        [cholesterol(180, "2025-03-01 14:00:00+0530"), cholesterol(200, "2025-03-01 10:00+01")],
+        "200 mg/dL",
+    ),
     "by a fraction of a second": (
         [cholesterol(180, "2025-03-01T10:00:00.25Z"), cholesterol(200, "2025-03-01T10:00:00.5Z")],
         "200 mg/dL",

@@ -150,6 +150,8 @@ def test_a_risk_assessment_names_its_subject_date_and_basis(report):
     fhir = report("table", "fhir")
     assert fhir["subject"] == {"identifier": {"value": "SIM001"}}
     assert "occurrenceDateTime" not in fhir
+    for loose in ("2025-01-31 10:00:00Z", "2025-01-31T10:00Z", "2025-01-31T10:00:00+0100"):
+        assert report("table", "fhir", "--report-date", loose)["occurrenceDateTime"] == "2025-01-31"
     fhir = report("table", "fhir", "--subject", "Patient/7", "--report-date", "2025-01-31")
     assert (fhir["subject"], fhir["occurrenceDateTime"]) == (
         {"reference": "Patient/7"},

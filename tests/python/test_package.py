@@ -294,6 +294,13 @@ def test_a_report_is_the_command_s(command, demo):
         assert cairs.report("cad", patients, risks, 3, format=form) == expected
 
 
+def test_a_report_keeps_the_dates_and_sources_of_a_bundle(command, demo):
+    patient = cairs.read_fhir((demo / "bundle.json").read_text(), complete="all")
+    words = ["risk", "-m", "cad", "--fhir", demo / "bundle.json", "--complete", "all"]
+    expected = command(*words, "--format", "json").stdout
+    assert cairs.report("cad", patient, cairs.risk("cad", patient), format="json") == expected
+
+
 def test_a_bundle_is_read_parsed_or_as_text():
     person = {"resourceType": "Patient", "id": "007", "gender": "male", "birthDate": "1970-01-01"}
     bundle = {"resourceType": "Bundle", "type": "collection", "entry": [{"resource": person}]}
