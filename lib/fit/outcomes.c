@@ -234,5 +234,8 @@ int splits_attach(cairs_table *summary, const outcomes *known, const uint8_t *pa
                                  parts[row] == NO_PART ? NULL : part_names[parts[row]], error));
         TRY(cairs_table_set_text(table, row, "left_out", reasons[row], error));
     }
-    return CAIRS_OK;
+    return table_note(summary, error,
+                      known->family
+                          ? "Each family is kept in one split."
+                          : "There is no column family, so everyone is taken to be unrelated.");
 }

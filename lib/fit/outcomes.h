@@ -48,7 +48,8 @@ int split_people(uint8_t *parts, const outcomes *known, const double *shares, si
 int outcomes_copy_id(cairs_table *table, size_t place, const outcomes *known, size_t row,
                      cairs_error *error);
 
-/* Attaches `splits`: `sample_id split left_out`. The reason is NULL for someone who was used. */
+/* Attaches `splits`: `sample_id split left_out`, and says whether they follow families. The reason
+ * is NULL for someone who was used. */
 int splits_attach(cairs_table *summary, const outcomes *known, const uint8_t *parts,
                   const char *const *part_names, const char *const *reasons, cairs_error *error);
 

@@ -86,9 +86,10 @@ static int read_covariate(study *self, size_t index, cairs_error *error)
     return status;
 }
 
-static void note_one_sided_sources(study *self, const names *levels)
+static void note_sources(study *self, const names *levels)
 {
     bool seen[MOST_SOURCES][2] = {0};
+    buffer_printf(&self->notes, "Studies that odds ratios are adjusted for: %zu.\n", levels->count);
     for (size_t row = 0; row < self->count; row++)
         if (self->source[row] >= 0 && !isnan(self->affected[row]))
             seen[self->source[row]][self->affected[row] == 1] = true;
@@ -113,7 +114,7 @@ static int read_sources(study *self, const char *name, cairs_error *error)
     if (status == CAIRS_OK)
         status = refuse_twins(&levels, "studies", error);
     if (status == CAIRS_OK)
-        note_one_sided_sources(self, &levels);
+        note_sources(self, &levels);
     names_release(&levels);
     return status;
 }

@@ -226,6 +226,8 @@ def test_real_people_left_out_of_the_panel(cairs, data, tmp_path):
     sites, copies, people = read_bed(data / "genomes/kg2504/kg2504.bed")
     labels = read(data / "genomes/kg2504/labels.tsv").set_index("sample_id").loc[people]
     reference = write_bed(tmp_path / "r.bed", sites, copies, people)
+    everyone = fit(cairs, reference, data / "genomes/kg2504/labels.tsv", sites)[1]
+    everyone = everyone[PCS].assign(one=1).to_numpy()
     slopes = []
     for fifth in range(5):
         out = np.arange(len(people)) % 5 == fifth
@@ -237,7 +239,11 @@ def test_real_people_left_out_of_the_panel(cairs, data, tmp_path):
         slopes.append(slopes_of_group_means(found, groups, fitted))
         assert (largest == groups)[groups != "AMR"].mean() >= 0.99
         assert (found.status == "ok").all()
-    # PC3 follows AMR, who differ so much that one fifth's mean is off by 5% through sampling alone.
+        # Free of sampling error: where the same people lie when they are fitted, on these axes.
+        axes = np.linalg.lstsq(everyone[~out], fitted[PCS], rcond=None)[0]
+        theirs = pd.DataFrame(everyone[out] @ axes, columns=PCS).assign(group=groups)
+        assert np.abs(slopes_of_group_means(found, groups, theirs) - 1).max() <= 0.03
+    # PC3 follows AMR, who differ so much that one fifth's mean is off by up to 7% through sampling alone.
     assert np.abs(np.array(slopes)[:, [0, 1, 3]] - 1).max() <= 0.03
     assert np.abs(np.mean(slopes, axis=0) - 1).max() <= 0.01
 

@@ -19,6 +19,15 @@ enum { CALLERS = 6, PLACES = 1 << 20 };
 static bool is_armed, is_child, seen[PLACES];
 static long live_blocks, forks, failed_children;
 
+/* AddressSanitizer keeps freed memory mapped, and each fork would copy its page tables. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "quarantine_size_mb=1";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 typedef struct trail {
     generator hash;
     int frames;
