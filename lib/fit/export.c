@@ -3,8 +3,6 @@
 #include "fit/study.h"
 #include "io/output.h"
 
-#include <sys/stat.h>
-
 /* The Catalog's own files have more before the name. */
 #define OPENING "###PGS CATALOG SCORING FILE\n#format_version=2.0\n#pgs_name="
 
@@ -79,20 +77,15 @@ static void append_score(buffer *text, const scoreset *set, size_t score, const 
     }
 }
 
+static bool is_export(span head)
+{
+    return span_starts_with(head, OPENING);
+}
+
 /* A prefix that is also a candidate's name must not destroy that. */
 static int check_path(const char *path, cairs_error *error)
 {
-    struct stat facts;
-    if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0) {
-        source *existing = NULL;
-        TRY(source_open(&existing, path, error));
-        bool is_export = span_starts_with(existing->head, OPENING);
-        source_close(existing);
-        if (!is_export)
-            return FAIL(error, CAIRS_ERROR_FILE,
-                        "%s exists and is no earlier export of weights, so it is not replaced",
-                        path);
-    }
+    TRY(output_check_kind(path, is_export, "an earlier export of weights", error));
     output *trial = NULL;
     TRY(output_open(&trial, path, error));
     output_finish(trial, CAIRS_ERROR_CANCELLED, NULL);

@@ -1,6 +1,7 @@
 #include "io/output.h"
 
 #include "base/buffer.h"
+#include "io/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -183,4 +184,20 @@ int output_save(const char *path, const void *bytes, size_t size, cairs_error *e
     output *file = NULL;
     TRY(output_open(&file, path, error));
     return output_finish(file, output_write(file, bytes, size, error), error);
+}
+
+int output_check_kind(const char *path, bool (*is_kind)(span head), const char *kind,
+                      cairs_error *error)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size == 0)
+        return CAIRS_OK;
+    source *existing = NULL;
+    TRY(source_open(&existing, path, error));
+    bool matches = is_kind(existing->head);
+    source_close(existing);
+    if (!matches)
+        return FAIL(error, CAIRS_ERROR_FILE, "%s exists and is not %s, so it is not replaced", path,
+                    kind);
+    return CAIRS_OK;
 }

@@ -3,6 +3,7 @@
 #define CAIRS_IO_OUTPUT_H
 
 #include "base/error.h"
+#include "base/span.h"
 
 typedef struct output output;
 
@@ -15,5 +16,9 @@ int output_finish(output *file, int status, cairs_error *error);
 
 /* All three in one. */
 int output_save(const char *path, const void *bytes, size_t size, cairs_error *error);
+
+/* Fails if a file with contents is there and `is_kind` does not know its first bytes. */
+int output_check_kind(const char *path, bool (*is_kind)(span head), const char *kind,
+                      cairs_error *error);
 
 #endif

@@ -9,27 +9,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A slip such as `pack model/ model/manifest.json` must not destroy a model's source. */
-static int check_replaceable(const char *path, cairs_error *error)
+static bool is_packed_model(span head)
 {
-    struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size == 0)
-        return CAIRS_OK;
-    source *existing = NULL;
-    TRY(source_open(&existing, path, error));
-    bool is_model = archive_is(existing->head, MODEL_KIND);
-    source_close(existing);
-    if (!is_model)
-        return FAIL(error, CAIRS_ERROR_FILE,
-                    "%s exists and is not a packed model, so it is not replaced", path);
-    return CAIRS_OK;
+    return archive_is(head, MODEL_KIND);
 }
 
 int cairs_model_pack(const cairs_model *model, const char *path, cairs_error *error)
 {
     if (!model || !path)
         return FAIL_NULL(error, "the model and the path");
-    TRY(check_replaceable(path, error));
+    /* A slip such as `pack model/ model/manifest.json` must not destroy a model's source. */
+    TRY(output_check_kind(path, is_packed_model, "a packed model", error));
     return archive_save(model->contents, path, error);
 }
 

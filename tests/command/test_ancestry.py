@@ -243,7 +243,7 @@ def test_real_people_left_out_of_the_panel(cairs, data, tmp_path):
         axes = np.linalg.lstsq(everyone[~out], fitted[PCS], rcond=None)[0]
         theirs = pd.DataFrame(everyone[out] @ axes, columns=PCS).assign(group=groups)
         assert np.abs(slopes_of_group_means(found, groups, theirs) - 1).max() <= 0.03
-    # PC3 follows AMR, who differ so much that one fifth's mean is off by up to 7% through sampling alone.
+    # PC3 follows AMR, who differ so much that sampling alone moves a fifth's mean by up to 7%.
     assert np.abs(np.array(slopes)[:, [0, 1, 3]] - 1).max() <= 0.03
     assert np.abs(np.mean(slopes, axis=0) - 1).max() <= 0.01
 
