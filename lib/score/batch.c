@@ -14,8 +14,9 @@ static size_t choose_capacity(bool holds_dosages, size_t score_count, size_t row
     bool few = score_count <= FEW_SCORES;
     size_t kilobytes = !few ? 7 << 10 : holds_dosages ? 256 : 600;
     size_t fitting = (kilobytes << 10) / row_size;
+    size_t most_dosages = few ? DOSAGE_STEP : 3 * DOSAGE_STEP;
     if (holds_dosages)
-        return fitting < 4 ? 4 : fitting > MOST_DOSAGE_ROWS ? MOST_DOSAGE_ROWS : fitting;
+        return fitting < 4 ? 4 : fitting > most_dosages ? most_dosages : fitting;
     size_t step = few ? SWEEP_STEP : WIDE_STEP;
     size_t most = few || score_count > 1024 ? 2 * step : 512;
     return fitting < step ? step : fitting > most ? most : fitting / step * step;

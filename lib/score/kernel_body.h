@@ -397,23 +397,26 @@ KERNEL static void spill_wide(const wide_tile *tile, int64_t *const sums[WIDE_SC
 KERNEL static void add_dosages(int64_t *whole, int64_t *fraction, size_t padded,
                                weighted_rows batch)
 {
-    enum { TOGETHER = 4 };
+    enum { TOGETHER = VECTOR_BYTES == 64 ? 8 : 4 };
     typedef int64_t signed_vector __attribute__((vector_size(VECTOR_BYTES)));
-    for (size_t person = 0; person < padded; person += (size_t)TOGETHER * LANES) {
-        vector sums[TOGETHER] = {{0}};
-        for (size_t row = 0; row < batch.count; row++) {
-            const uint32_t *dosages = (const uint32_t *)batch.rows[row] + person;
-#pragma GCC unroll 4
-            for (size_t i = 0; i < TOGETHER; i++)
-                sums[i] += multiply(widen(dosages + i * LANES), (uint64_t)batch.weights[row]);
+    for (size_t person = 0; person < padded; person += (size_t)TOGETHER * LANES)
+        for (size_t first = 0; first < batch.count; first += DOSAGE_STEP) {
+            size_t end = first + DOSAGE_STEP < batch.count ? first + DOSAGE_STEP : batch.count;
+            vector sums[TOGETHER] = {{0}};
+            for (size_t row = first; row < end; row++) {
+                const uint32_t *dosages = (const uint32_t *)batch.rows[row] + person;
+#pragma GCC unroll 8
+                for (size_t i = 0; i < TOGETHER; i++)
+                    sums[i] += multiply(widen(dosages + i * LANES), (uint64_t)batch.weights[row]);
+            }
+#pragma GCC unroll 8
+            for (size_t i = 0; i < TOGETHER; i++) {
+                size_t at = person + i * LANES;
+                store(whole + at,
+                      load(whole + at) + (vector)((signed_vector)sums[i] >> DOSAGE_BITS));
+                store(fraction + at, load(fraction + at) + (sums[i] & (DOSAGE_ONE - 1)));
+            }
         }
-#pragma GCC unroll 4
-        for (size_t i = 0; i < TOGETHER; i++) {
-            size_t at = person + i * LANES;
-            store(whole + at, load(whole + at) + (vector)((signed_vector)sums[i] >> DOSAGE_BITS));
-            store(fraction + at, load(fraction + at) + (sums[i] & (DOSAGE_ONE - 1)));
-        }
-    }
 }
 
 KERNEL static void add_gaps(int64_t *sums, size_t stride, const uint32_t *missing, size_t count,

@@ -15,9 +15,9 @@ enum {
     WIDE_SCORES = 8, /* many scores go in blocks of this many */
     WIDE_STEP = 64,  /* and rows in multiples of this */
     WIDE_GROUPS = WIDE_STEP / 4,
-    WIDE_TILE = 2048,      /* for this many people at a time */
-    MOST_DOSAGE_ROWS = 15, /* more could overflow: 42 bits of weight, 17 of dosage */
-    COMBINATIONS = 81      /* of four sites' counts */
+    WIDE_TILE = 2048, /* for this many people at a time */
+    DOSAGE_STEP = 15, /* more rows at once could overflow: 42 bits of weight, 17 of dosage */
+    COMBINATIONS = 81 /* of four sites' counts */
 };
 
 static inline size_t padded_people(size_t people)
