@@ -16,8 +16,7 @@ enum {
     SMALL_BLOCK = 1 << 10,
     LONGEST_HEADING = 1 << 26,
     BATCH_SIZE = 1 << 23,
-    REPORT_EVERY = 1 << 14,
-    BEST_COMPRESSION = 1 << 15 /* zstd's, on a run of one byte */
+    REPORT_EVERY = 1 << 14
 };
 
 #define HAS_IDENTIFIERS (UINT32_C(1) << 31)
@@ -332,12 +331,15 @@ static int check_order(const bgen_reader *self, span identifiers, const char *pa
 static int list_own_people(bgen_reader *self, uint32_t count, span identifiers, roster *people,
                            cairs_error *error)
 {
+    /* With none, zlib and zstd, on a run of one byte. Each variant has a byte for each person. */
+    static const uint32_t BEST_COMPRESSION[] = {1, 1032, 1 << 15};
     const source *input = self->common.input;
+    uint64_t least = (uint64_t)count * (self->variants ? self->variants : 1);
     if (count > MOST_PEOPLE)
         return FAIL(error, CAIRS_ERROR_LIMIT, "%s: more than the limit of %d people", input->name,
                     MOST_PEOPLE);
     if (!identifiers.bytes && input->seekable &&
-        count / BEST_COMPRESSION > input->size - self->first_block)
+        least / BEST_COMPRESSION[self->compression] > input->size - self->first_block)
         return refuse_header(self, "truncated: it is too small for its samples", error);
     uint64_t at = 0;
     for (uint32_t i = 0; i < count; i++) {

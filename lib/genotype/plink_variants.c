@@ -193,7 +193,7 @@ static int read_row(const variant_list *list, stretch *rows, span line, cairs_er
             (shape->has_header ? VARIANT_HAS_REFERENCE : 0) |
             (fields[FILTER].size == 0 || filter_passes(fields[FILTER]) ? 0 : VARIANT_FILTERED)};
     if (!position_parse(fields[POS], &item.position))
-        return FAIL(error, CAIRS_ERROR_FORMAT, "'%.*s' is not a position", SPAN_PRINT(fields[POS]));
+        return FAIL(error, CAIRS_ERROR_FORMAT, "POS is not a position");
     if (list->request->asked->by_rsid || list->request->asked->everything)
         item.rsid = vcf_first_rsid(fields[ID]);
     if (shape->has_provisional || list->request->needs_quality)

@@ -164,7 +164,7 @@ int stream_read_lines(stream *input, buffer *lines, size_t size, cairs_error *er
     lines->size = 0;
     buffer_append(lines, partial->bytes, partial->size);
     partial->size = 0;
-    while (lines->size <= LONGEST_LINE) {
+    while (lines->size <= LONGEST_TEXT_LINE) {
         size_t searched = lines->size;
         size_t got;
         TRY(append_some(input, lines, size, &got, error));
@@ -182,7 +182,7 @@ int stream_read_lines(stream *input, buffer *lines, size_t size, cairs_error *er
         }
     }
     return FAIL(error, CAIRS_ERROR_LIMIT, "%s: a line is longer than the limit of %zu MB",
-                stream_name(input), LONGEST_LINE >> 20);
+                stream_name(input), LONGEST_TEXT_LINE >> 20);
 }
 
 int stream_read_all(stream *input, buffer *contents, size_t limit, cairs_error *error)

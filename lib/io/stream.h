@@ -7,6 +7,9 @@
 /* A VCF line for a million people with many fields is about a tenth of this. */
 #define LONGEST_LINE ((size_t)1 << 30)
 
+/* For stream_read_lines, whose files have no column for each person. */
+#define LONGEST_TEXT_LINE ((size_t)1 << 26)
+
 typedef struct stream stream;
 
 /* Borrows `input`. */

@@ -133,12 +133,29 @@ size_t table_find(const cairs_table *table, const char *name)
     return found;
 }
 
+/* A file that lacks its header has a person's values for names, and no message may list those. */
+static bool may_lack_header(const cairs_table *table)
+{
+    bool doubtful = table->rows == 0;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const table_column *held = &table->columns[i];
+        double number;
+        doubtful |= number_scan(span_of(held->name), '.', &number) > 0;
+        for (size_t level = 0; !doubtful && level < held->levels.count; level++)
+            doubtful = span_is(strings_at(&held->levels, level), held->name);
+    }
+    return doubtful;
+}
+
 int table_require(const cairs_table *table, const char *name, size_t *column, cairs_error *error)
 {
     enum { MOST_LISTED = 600 };
     *column = table_find(table, name);
     if (*column != NOT_FOUND)
         return CAIRS_OK;
+    if (table->file && may_lack_header(table))
+        return FAIL(error, CAIRS_ERROR_DATA,
+                    "%s has no column '%.60s'; is its first line a header?", table->file, name);
     char list[MOST_LISTED + 80] = "none";
     size_t size = 0;
     size_t listed = 0;

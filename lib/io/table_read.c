@@ -224,8 +224,9 @@ static int add_column(reading *state, span name, names *keys, size_t line, cairs
     size_t same = text.failed || key.failed ? NOT_FOUND : names_add(keys, span_of(key.bytes));
     int status = CAIRS_OK;
     if (same < index) {
-        error_describe(error, CAIRS_ERROR_FORMAT, "columns %zu and %zu are both named '%.60s'",
-                       same + 1, index + 1, text.bytes);
+        error_describe(error, CAIRS_ERROR_FORMAT,
+                       "columns %zu and %zu have the same name, or the header is missing", same + 1,
+                       index + 1);
         status = fail_at(state, line, error);
     } else if (same == NOT_FOUND || !table_new_codes(state->table, text.bytes, NULL)) {
         status = FAIL_MEMORY(error);

@@ -140,7 +140,7 @@ static int read_file(person_list *list, buffer *scratch, const char *path, cairs
     buffer text = {0};
     cairs_table *table = NULL;
     TRY(stream_open_path(&input, path, error));
-    int status = stream_read_all(input, &text, LONGEST_LINE, error);
+    int status = stream_read_all(input, &text, LONGEST_LINE / 4, error);
     span lines = span_without_mark(text.size ? (span){text.bytes, text.size} : span_of(""));
     if (status == CAIRS_OK && memchr(lines.bytes, '\0', lines.size))
         status = FAIL(error, CAIRS_ERROR_FORMAT, "%s: not UTF-8 text", path);

@@ -111,7 +111,7 @@ START_TEST(bad_bed_sets_are_refused)
     assert_fails(read_bed(FAM "h e f 0 0 0 0\n", bim, 2), CAIRS_ERROR_FORMAT, "set.fam, line 5: 7");
     assert_fails(read_bed(FAM, "1 a 0 1 G A\n1 b 0 2 G", 2), CAIRS_ERROR_FORMAT, "bim, line 2: 5");
     assert_fails(read_bed(FAM, "1 a 0 1 G A\n1 b c 0 2 G A", 2), CAIRS_ERROR_FORMAT, "line 2: 7");
-    assert_fails(read_bed(FAM, "1 a 0 x G A\n", 1), CAIRS_ERROR_FORMAT, "'x' is not a position");
+    assert_fails(read_bed(FAM, "1 a 0 x G A\n", 1), CAIRS_ERROR_FORMAT, "POS is not a position");
     assert_fails(read_bed(FAM, "1 a 0 1 G,T A\n", 1), CAIRS_ERROR_FORMAT, "the two alleles");
     const char *path = scratch_write("set.bed", BYTES(0x6c, 0x1b, 0, 0));
     assert_fails(scanned_read_file(&found, path, (scan_plan){0}), CAIRS_ERROR_FORMAT, "obsolete");

@@ -85,7 +85,7 @@ static const struct {
     {WITH_SIZE("a,b\n1,2\n#1,2,5\n1,2\n"), "line 3: the header has 2 columns"},
     {WITH_SIZE("a,b\n1,2\n1,\"2\n3,4\n"), "line 3: a quote opens a cell"},
     {WITH_SIZE("a,b\n1,2\na,b\n3,4\n"), "line 3: the header comes again"},
-    {WITH_SIZE("Age,b,age\n1,2,3\n"), "line 1: columns 1 and 3 are both named 'age'"},
+    {WITH_SIZE("Age,b,age\n1,2,3\n"), "line 1: columns 1 and 3 have the same name"},
     {WITH_SIZE("a,b\r\n1,é\r\n2,Zo\xeb\r\n"), "line 3: this is not UTF-8"},
     {WITH_SIZE("a,b\n1,\xed\xa0\x80\n"), "line 2: this is not UTF-8"},
     {WITH_SIZE("a,b\n1,2\n3,4\n\0\0\0"), "line 4: this is not UTF-8"},
