@@ -1,7 +1,7 @@
 # make [all]    the libraries and the command, under build/
 # make setup    install what building and testing need
 # make demo     ten-year coronary risks for a small simulated cohort
-# make check    the tests; or one of check-unit, check-command, check-python, check-r, check-install
+# make check    the tests; or one of check-unit, check-command, check-guest, check-python, check-r, check-install
 # make sanitize the Check suites under ASan, UBSan and TSan, and a short run of the fuzzers
 # make bench    speed and memory beside the peers; CASES='NAME...' picks cases
 # make lint     the formatters and linters
@@ -155,13 +155,13 @@ $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libsupport.a $(BUILD)/libco
 	@$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
 # The longest come first, so that with -j no processor waits at the end.
-check: check-command check-install check-r check-python check-unit
+check: check-command check-guest check-install check-r check-python check-unit
 
 check-unit: $(SUITES:=.run)
 $(BUILD)/tests/unit/%.run: $(BUILD)/tests/unit/% always
 	@$<
 
-check-command check-python check-r check-install: check-%: all
+check-command check-guest check-python check-r check-install: check-%: all
 	$(PYTHON) -m pytest -q tests/$*
 check-command: $(BUILD)/tests/bench/selection
 check-command check-python check-r: python
@@ -257,7 +257,7 @@ distclean: clean
 	rm -f config.mk config.log config.status
 
 .PHONY: all always python r bench demo man builtin install uninstall dist clean distclean
-.PHONY: check check-unit check-command check-python check-r check-install
+.PHONY: check check-unit check-command check-guest check-python check-r check-install
 .PHONY: sanitize sanitize-address sanitize-thread sanitize-fuzz
 .PHONY: lint lint-format lint-c lint-python lint-r lint-man
 

@@ -31,7 +31,7 @@ def copies(sites):
     records = source("people.vcf", skiprows=3)
     joined = sites.merge(records, left_on=["chr", "pos_grch37"], right_on=["#CHROM", "POS"])
     alternates = joined.filter(like="SIM").iloc[:, :COMPLETE].apply(lambda x: x.str.count("1"))
-    return alternates.where(joined.ALT == joined.effect_allele, 2 - alternates, axis=0).to_numpy()
+    return alternates.where(joined.effect_allele == joined.ALT, 2 - alternates, axis=0).to_numpy()
 
 
 def sums():
