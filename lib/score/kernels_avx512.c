@@ -117,7 +117,7 @@ HELPER void add_triples(parts *sums, const triple *triples, size_t count,
 {
     parts low[8] = {{0}};
     parts high[8] = {{0}};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 8
         for (size_t at = 0; at < 8; at++) {
             vector indexes =
@@ -126,6 +126,7 @@ HELPER void add_triples(parts *sums, const triple *triples, size_t count,
             low[at] += pick(triples[i].low, indexes);
             high[at] += pick(triples[i].high, indexes);
         }
+    }
 #pragma GCC unroll 8
     for (size_t at = 0; at < 8; at++) {
         typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));

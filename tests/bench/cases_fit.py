@@ -1,4 +1,4 @@
-"""Mixing 58 correlated candidate scores in 116,000 people, beside R. Neither side's loading counts."""
+"""Mixing 58 correlated candidate scores in 116,000 people, beside R. Loading is not counted."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -119,7 +119,7 @@ static void mend_value(buffer *table)
         return;
     uint8_t bytes[VALUE_BYTES] = {0};
     for (size_t bit = 0; bit < 6 * VALUE_DIGITS; bit++) {
-        const char *known = memchr(DIGITS, text[bit / 6], 64);
+        const char *known = text[bit / 6] ? strchr(DIGITS, text[bit / 6]) : NULL;
         unsigned digit = known ? (unsigned)(known - DIGITS) : (uint8_t)text[bit / 6];
         bytes[bit / 8] |= (digit >> bit % 6 & 1) << bit % 8;
     }
