@@ -24,6 +24,13 @@ def test_the_static_library_keeps_its_inner_names_local(build, prototypes):
     assert symbols("--extern-only", build / "libcairs.a") == set(prototypes)
 
 
+def test_the_library_cannot_reach_the_network(build):
+    listing = subprocess.check_output(["nm", "-Du", build / "libcairs.so.1"], text=True)
+    needed = {line.split()[-1].split("@")[0] for line in listing.splitlines()}
+    assert "pthread_create" in needed
+    assert not needed & {"socket", "connect", "getaddrinfo", "system", "popen", "dlopen"}
+
+
 def test_the_soname(build):
     headers = subprocess.check_output(["objdump", "-p", build / "libcairs.so"], text=True)
     assert re.search(r"SONAME +libcairs\.so\.1\n", headers)
