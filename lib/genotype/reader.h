@@ -112,6 +112,8 @@ typedef struct scan_facts {
     /* Among the decoded calls of VCF and BCF. */
     uint64_t from_dosages, from_probabilities, from_hard_calls, half_calls, low_quality_calls;
     uint64_t without_calls; /* decoded records that have no field to take a call from */
+    /* Decoded records in which someone is 0/0, and those in which many are missing instead. */
+    uint64_t with_reference_calls, with_gaps_instead;
 } scan_facts;
 
 static inline void scan_facts_sample(scan_facts *facts, bool anyone_called, size_t alternates)

@@ -43,6 +43,8 @@ void scan_facts_add(scan_facts *total, const scan_facts *more)
     total->from_probabilities += more->from_probabilities;
     total->from_hard_calls += more->from_hard_calls;
     total->without_calls += more->without_calls;
+    total->with_reference_calls += more->with_reference_calls;
+    total->with_gaps_instead += more->with_gaps_instead;
     total->half_calls += more->half_calls;
     total->low_quality_calls += more->low_quality_calls;
 }

@@ -106,10 +106,28 @@ static int decode(vcf_worker *worker, const variant *record, uint32_t allele, ca
     return CAIRS_OK;
 }
 
+/* It usually stops at one of the first few people. */
+static void look_for_reference(vcf_worker *worker, const calls *copies, uint32_t allele)
+{
+    size_t people = worker->file->common.people.count;
+    size_t missing = 0;
+    for (size_t person = 0; person < people; person++) {
+        uint32_t dosage = calls_dosage(copies, person);
+        if (dosage != DOSAGE_MISSING && (allele ? dosage : TWO_COPIES - dosage) < DOSAGE_ONE / 2) {
+            worker->facts.with_reference_calls++;
+            return;
+        }
+        missing += dosage == DOSAGE_MISSING;
+    }
+    worker->facts.with_gaps_instead += missing < people && missing * 20 >= people;
+}
+
 int vcf_decode(void *worker, const variant *record, uint32_t allele, calls *out, cairs_error *error)
 {
     int status = decode(worker, record, allele, out, error);
     if (status != CAIRS_OK)
         ((vcf_worker *)worker)->faulty_unit = ((const vcf_record *)record->record)->unit + 1;
+    else if (((vcf_worker *)worker)->file->common.people.count > 1 && record->allele_count == 2)
+        look_for_reference(worker, out, allele);
     return status;
 }

@@ -367,6 +367,20 @@ static int run_workers(vcf_reader *self, const scan *request, cairs_error *error
     return status;
 }
 
+/* Filling calls that are missing because they are 0/0 would give a biased sum. */
+static int check_gaps(const reader *self, cairs_error *error)
+{
+    const scan_facts *facts = &self->facts;
+    if (facts->with_gaps_instead < 20 ||
+        facts->with_reference_calls * 30 >= facts->with_gaps_instead)
+        return CAIRS_OK;
+    return FAIL(error, CAIRS_ERROR_DATA,
+                "%s: many calls are missing and hardly any is homozygous reference, as when "
+                "variant-only files are merged or every 0/0 is below --min-call-quality. Give the "
+                "gVCFs or, for whole genomes, each person's own file with --absent-is-reference",
+                self->name);
+}
+
 int vcf_scan(reader *common, const scan *request, cairs_error *error)
 {
     vcf_reader *self = (vcf_reader *)common;
@@ -387,5 +401,5 @@ int vcf_scan(reader *common, const scan *request, cairs_error *error)
     if (selection.records > common->facts.records)
         common->facts.records = selection.records;
     free(selection.ranges);
-    return status;
+    return status == CAIRS_OK ? check_gaps(common, error) : status;
 }

@@ -109,8 +109,16 @@ def test_a_few_people_at_common_sites_are_not_taken_for_variant_only(files):
     assert files.sums(weights, common) == [301, 1] * 5
     called = files.vcf([f"1 {position} A G 0/1" + " 0/0" * 9 for position in range(1, 301)])
     assert "variant-only" in files.refusal(weights, called)
-    merged = files.vcf([f"1 {position} A G 0/1 ./." for position in range(1, 301)])
-    assert "variant-only" in files.refusal(weights, merged)
+
+
+@pytest.mark.parametrize("people", [2, 60])
+def test_merged_variant_only_files_are_refused(files, people):
+    """Where someone is 0/0 they have no call. The first person lacks too few to be withheld."""
+    weights = files.weights([f"1 {i} G A 1 0.5" for i in range(1, 31)], f"{COLUMNS} eaf")
+    merged = [f"1 {i} A G" + " 0/1 ./." * (people // 2) for i in range(1, 31)]
+    assert "variant-only files are merged" in files.refusal(weights, files.vcf(merged))
+    sound = [*merged[:28], *(line.replace("./.", "0/0") for line in merged[28:])]
+    assert files.sums(weights, files.vcf(sound))[0] == 30
 
 
 BLOCK = ["1 1 A <NON_REF> 0/0 INFO=END=99", "1 100 A G,<NON_REF> 0/1 ID=rs100"]
