@@ -161,6 +161,8 @@ int bundle_read(contents *out, span text, const char *patient_id, cairs_error *e
                     LARGEST_BUNDLE_MIB);
     if (span_starts_with(span_trim(span_without_mark(text)), "<"))
         return FAIL(error, CAIRS_ERROR_FORMAT, "the Bundle is XML; ask the server for JSON");
+    if (span_starts_with(text, "\x1f\x8b"))
+        return FAIL(error, CAIRS_ERROR_FORMAT, "the Bundle is compressed; give its JSON");
     int status = json_read(&out->root, text, error);
     if (status != CAIRS_OK) {
         error_prefix(error, "the FHIR Bundle");

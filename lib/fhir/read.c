@@ -147,13 +147,24 @@ static int flush(writing *out, const char *column, cairs_error *error)
                                 error);
 }
 
+/* Without a closing annotation, as in mg/dL{calc}, which in UCUM changes nothing. */
+static void append_unit(buffer *text, const char *unit)
+{
+    size_t size = strcspn(unit, "{");
+    bool is_annotated =
+        size && unit[size - 1] != '/' && strchr(unit, '}') == unit + strlen(unit) - 1;
+    buffer_append_text(text, " ");
+    buffer_append(text, unit, is_annotated ? size : strlen(unit));
+}
+
 static void append_value(buffer *text, const finding *found)
 {
     if (is_usable(found) && found->word) {
         buffer_append_text(text, found->word);
     } else if (is_usable(found)) {
         buffer_append_number(text, found->number);
-        buffer_printf(text, "%s%s", found->unit ? " " : "", found->unit ? found->unit : "");
+        if (found->unit)
+            append_unit(text, found->unit);
     }
 }
 

@@ -254,6 +254,10 @@ static void put_notes(writer *json, const patient_report *report)
     if (!isnan(report->threshold_age))
         put_note(json, phrase(json, "The risk reaches the model's threshold at age %s.",
                               NUMBER_TEXT(report->threshold_age, 3)));
+    for (const reported_input *each = report->inputs; each < report->inputs + report->input_count;
+         each++)
+        if (!each->word && isnan(each->number) && each->note)
+            put_note(json, phrase(json, "%s is unknown: %s.", each->name, each->note));
     for (size_t row = 0; (row = report_next_medicine(report, row)) != NOT_FOUND; row++) {
         const char *name = cairs_table_text(report->account, row, "entry");
         put_note(json,

@@ -161,6 +161,7 @@ CHOLESTEROL = {
     "corrected": ([OLD, cholesterol(200, status="corrected")], "200 mg/dL"),
     "twice": ([OLD, OLD], "180 mg/dL"),
     "two that differ": ([OLD, cholesterol(200)], "uncertain"),
+    "an annotation": ([result("2093-3", 200, "mg/dL{calc}")], "200 mg/dL"),
     "two units": ([OLD, result("14647-2", 4.65, "mmol/L")], "4.65 mmol/L"),
     "a comparator": (
         [OLD, observation("2093-3", LATER, valueQuantity=quantity(300, "mg/dL", comparator=">"))],
@@ -658,6 +659,11 @@ def test_a_bundle_that_cannot_be_trusted_is_refused_without_its_values(refusal, 
 @pytest.mark.parametrize("age", ["5y", "-1", "smoking=30", "diabetes=30"])
 def test_a_bad_maximum_age_is_refused(refusal, age):
     assert "option max-age takes" in refusal(bundle(), f"--max-age={age}", status=2)
+
+
+def test_a_compressed_bundle_is_named_as_one(cairs):
+    done = cairs(*RISK, input=gzip.compress(SECRET.encode()), text=False, status=1)
+    assert b"is compressed" in done.stderr
 
 
 def test_an_as_of_date_is_a_whole_day(cairs):

@@ -206,6 +206,8 @@ def test_the_page_shows_no_risk_that_is_withheld(report, tabled):
     assert page.text.count("Not given") == 2
     assert f"No risk is given: {tabled('withheld')['reason']}" in page.text
     assert ["Diabetes", "unknown"] in [row[:2] for row in page.rows]
+    notes = [note["text"] for note in report("withheld", "fhir")["note"]]
+    assert any(note.startswith("diabetes is unknown: not found") for note in notes)
 
 
 def test_the_colorectal_page_gives_the_age_at_the_threshold(report, tabled):

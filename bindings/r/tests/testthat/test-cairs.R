@@ -140,6 +140,7 @@ test_that("a bundle is read and a report is written", {
   ))
   expect_identical(floor(as.double(read$age)), 55)
   expect_true("inputs" %in% names(attachments(read)))
+  expect_match(report("cad", read, risk("cad", read), format = "fhir"), "Patient/007")
   risks <- risk("cad", demo_patients, demo_genotypes)
   expect_match(report("cad", demo_patients, risks, 3, format = "html"), risks$sample_id[3])
   expect_error(report("cad", demo_patients, risks, 0), "from 1 to 40")
