@@ -1,4 +1,8 @@
 /* Saving a model, as one file or as a folder of text. Either appears whole or not at all. */
+
+/* macOS declares mkdtemp only with its own extensions. */
+#define _DARWIN_C_SOURCE
+
 #include "io/output.h"
 #include "io/table.h"
 #include "model/load.h"

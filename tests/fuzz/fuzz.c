@@ -1,6 +1,7 @@
 /* The libFuzzer targets. CAIRS_FUZZ names one, and the last argument is its corpus, which this
- * seeds. An input's first byte picks one of the target's exercises, and the rest is that exercise's
- * file. */
+ * seeds. An input's first byte picks one of the target's exercises and the kernels, and the rest is
+ * that exercise's file. */
+#include "base/cpu.h"
 #include "support/exercises.h"
 
 #include <stdio.h>
@@ -58,7 +59,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         wrap(chosen->wrapped, (span){(const char *)bytes + 1, size - 1}, span_in(original));
     fixture_write(chosen->file, &damaged);
     buffer_release(&damaged);
-    int status = exercise_run(chosen->call, "1", NULL, &error);
+    char call[512];
+    bool narrower = bytes[0] >= 128 && cpu_has(CPU_AVX512);
+    snprintf(call, sizeof call, "%s%s", chosen->call, narrower ? " kernel=avx2" : "");
+    int status = exercise_run(call, "1", NULL, &error);
     if (status != CAIRS_OK && (error.code != status || !error.message[0]))
         abort();
     fixture_write(chosen->file, original);

@@ -12,7 +12,7 @@ typedef struct exercise {
      * files. */
     const char *call;
     wrapping wrapped;
-    bool is_long; /* so that only a sample of its faults is tried, unless all are asked for */
+    long sample; /* for a long call, how many of its allocations fail, evenly spread; else 0 */
 } exercise;
 
 extern const exercise EXERCISES[];

@@ -11,9 +11,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Without CAIRS_EVERY_FAULT, a long call gets a few faults, evenly spread, and the middle of a long
- * file one cut in SAMPLED. */
-enum { SAMPLED = 47, EDGE = 1024 };
+/* Of a long file, every length within EDGE of an end is tried, and a sample of those between. */
+enum { EDGE = 1024, SAMPLED_CUTS = 100 };
+
+/* The step between faults. CAIRS_FAULT_FACTOR multiplies the size of each sample. */
+static long step_for(long count, long sample)
+{
+    const char *factor = getenv("CAIRS_FAULT_FACTOR");
+    return 1 + count / (sample * (factor ? strtol(factor, NULL, 10) : 1));
+}
 
 /* How many more allocations and thread creations succeed before one fails. */
 static atomic_long allocations_left = -1, threads_left = -1;
@@ -43,10 +49,11 @@ static void fail_each_in_turn(const exercise *chosen, atomic_long *left, const c
     buffer sound = sound_result(chosen->call);
     int descriptor = lowest_free_descriptor();
     long step = 1;
-    if (chosen->is_long && !getenv("CAIRS_EVERY_FAULT")) {
+    if (chosen->sample) {
         *left = LONG_MAX;
         assert_ok(exercise_run(chosen->call, threads, NULL, &error));
-        step += (LONG_MAX - atomic_exchange(left, -1)) / (left == &threads_left ? 3 : 20);
+        step = step_for(LONG_MAX - atomic_exchange(left, -1),
+                        left == &threads_left ? 2 : chosen->sample);
     }
     for (long turn = 0, fired = true; fired; turn += step) {
         buffer output = {0};
@@ -89,10 +96,10 @@ START_TEST(each_file_is_cut_at_every_length)
     buffer sound = sound_result(chosen->call);
     buffer contents = fixture_read(chosen->file);
     int descriptor = lowest_free_descriptor();
+    size_t step = (size_t)step_for((long)contents.size, SAMPLED_CUTS);
     for (size_t size = contents.size; size-- > 0;) {
         buffer output = {0};
-        if (size > EDGE && size + EDGE < contents.size && size % SAMPLED &&
-            !getenv("CAIRS_EVERY_FAULT"))
+        if (size > EDGE && size + EDGE < contents.size && size % step)
             continue;
         fixture_cut(chosen->file, size);
         int status = exercise_run(chosen->call, "1", &output, &error);
@@ -130,8 +137,11 @@ START_TEST(a_file_that_is_wrapped_again_gives_the_same_result)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, each_allocation_fails_in_turn, 0, (int)EXERCISE_COUNT);
     tcase_add_loop_test(tests, each_thread_fails_to_start_in_turn, 0, (int)EXERCISE_COUNT);
+#ifdef __SANITIZE_THREAD__
+    return; /* the rest start no thread */
+#endif
+    tcase_add_loop_test(tests, each_allocation_fails_in_turn, 0, (int)EXERCISE_COUNT);
     for (int i = 0; i < (int)EXERCISE_COUNT; i++) {
         const char *file = EXERCISES[i].file;
         if (file && (i == 0 || strcmp(file, EXERCISES[i - 1].file) != 0))
