@@ -10,7 +10,11 @@
 enum {
     OUTLINE_BATCH = 256,
     /* A piece fits the second-level cache, unless the records are too long for that. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    SMALLEST_PIECE = 256, /* so that a small input is cut into several */
+#else
     SMALLEST_PIECE = 3 << 17,
+#endif
     LARGEST_PIECE = 1 << 23,
     PIECE_BYTES_PER_PERSON = 16,
     /* Whether a file lists only variants is judged from the records that start this early. They
