@@ -114,6 +114,7 @@ typedef struct scan_facts {
     uint64_t without_calls; /* decoded records that have no field to take a call from */
     /* Decoded records in which someone is 0/0, and those in which many are missing instead. */
     uint64_t with_reference_calls, with_gaps_instead;
+    bool samples_unwanted; /* the sample above is of the whole file, not of what was decoded */
 } scan_facts;
 
 static inline void scan_facts_sample(scan_facts *facts, bool anyone_called, size_t alternates)

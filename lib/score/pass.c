@@ -302,7 +302,14 @@ int pass_read(pass *reading, reader *file, const uint32_t *selected, cairs_error
 
     bool needs_quality = !file->quality_is_costly || reading->asked->quality_floor > 0;
     TRY(file->scan(file, &(scan){&asked, work, needs_quality, visit, reading}, error));
-    return tally_add_origin(counted, file->name, file->build, &file->facts, error);
+    /* Every share looks over the same file, whose records must be counted once. */
+    scan_facts facts = file->facts;
+    if (reading->asked->piece_takes_share && reading->asked->piece.index > 1) {
+        facts.records = 0;
+        if (facts.samples_unwanted)
+            facts.rare_records = facts.reference_records = 0;
+    }
+    return tally_add_origin(counted, file->name, file->build, &facts, error);
 }
 
 static int flush_worker(void *context, size_t worker_index, size_t task, cairs_error *error)

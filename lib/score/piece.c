@@ -90,6 +90,9 @@ static int add_sections(archive *held, const part *files, const rules *asked, ca
     char name[SECTION_NAME_SIZE];
     TRY(add_figures(held, counted, asked, error));
     TRY(add_postponed(held, asked, error));
+    uint64_t warnings[WARNINGS] = {counted->facts.without_calls, counted->sex_conflicts};
+    if (warnings[WITHOUT_CALLS] || warnings[SEX_CONFLICTS])
+        TRY(archive_add_copy(held, "warnings", warnings, sizeof warnings, error));
     TRY(add_if_any(held, "people", files->people.text.bytes, files->people.text.size, error));
     TRY(add_if_any(held, "families", files->families.bytes, files->families.size, error));
     TRY(add_if_any(held, "sexes", files->sexes, files->people.count, error));

@@ -33,6 +33,9 @@ enum {
     FIGURES
 };
 
+/* So is "warnings", which a piece has only if one of them is not 0. */
+enum { WITHOUT_CALLS, SEX_CONFLICTS, WARNINGS };
+
 int piece_checksum_scores(uint64_t *checksum, const scoreset *set, cairs_error *error);
 
 /* Appends "NAME VALUE" and a newline for each option that changes what is summed. */

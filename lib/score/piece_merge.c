@@ -220,9 +220,6 @@ static int restore_evidence(tally *counted, const piece *one, cairs_error *error
                         figures[FROM_HARD_CALLS],
                         figures[HALF_CALLS],
                         figures[LOW_QUALITY_CALLS]};
-    /* Every share looks over the same files, whose records must be counted once. */
-    if (takes_share(one) && figures[PIECE_INDEX] > 1)
-        facts.records = facts.rare_records = facts.reference_records = 0;
     return tally_add_origin(counted, one->name, (genome_build)figures[GENOME_BUILD], &facts, error);
 }
 
@@ -250,6 +247,17 @@ static int restore_sums(tally *counted, const piece *one, cairs_error *error)
                    used * sizeof *sums);
     }
     return CAIRS_OK;
+}
+
+static void add_warnings(tally *counted, const piece *one)
+{
+    uint64_t warnings[WARNINGS];
+    span stored = archive_section(one->held, "warnings");
+    if (stored.size != sizeof warnings)
+        return;
+    memcpy(warnings, stored.bytes, sizeof warnings);
+    counted->facts.without_calls += warnings[WITHOUT_CALLS];
+    counted->sex_conflicts += warnings[SEX_CONFLICTS];
 }
 
 static int absorb(tally *counted, const piece *one, cairs_error *error)
@@ -295,6 +303,7 @@ static int merge_piece(merger *work, piece *one, cairs_error *error)
                     "%s read other chromosomes than %s: with piece-share, every piece must be "
                     "given all of the files",
                     one->name, files->counted->origin.bytes);
+    add_warnings(files->counted, one);
     return absorb(files->counted, one, error);
 }
 

@@ -152,6 +152,8 @@ static int save_piece(summing *work, cairs_error *error)
         return FAIL(
             error, CAIRS_ERROR_DATA,
             "the files of one piece must list the same people: use batches for different ones");
+    if (asked->male_x_once)
+        TRY(cohort_arrange(&work->everyone, asked, error));
     TRY(files_read_part(work->files, 0, asked->fills_with_mean, error));
     TRY(piece_save(work->everyone.parts[0], asked, error));
     work->found->is_piece = true;

@@ -1,6 +1,7 @@
 """Python and R beside the same calls from C, and a run on Dask. Start-up is not counted."""
 
 import os
+import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -55,7 +56,8 @@ def one_patient(bench: Bench) -> None:
 
 def biobank_bgen(variants: int) -> Path:
     settings = f"people={BIOBANK} variants={variants} fractional=0.167"
-    source = ["--vcf", cohorts.compressed_vcf("biobank.vcf.gz", settings), "dosage=DS"]
+    draw = f"{shlex.quote(str(cohorts.SIMULATE))} vcf {settings} | bgzip -l 1 -@2 > biobank.vcf.gz"
+    source = ["--vcf", dataset("biobank.vcf.gz", draw), "dosage=DS"]
     export = ["--export", "bgen-1.2", "bits=8", "ref-first", "id-paste=iid"]
     return dataset("biobank-imputed.bgen", ["plink2", *source, *export, "--out", "biobank-imputed"])
 

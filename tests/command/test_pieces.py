@@ -80,15 +80,26 @@ def test_shares_count_a_file_s_records_once(files):
     assert files.sums(weights, *pieces) == files.sums(weights, person) == [12]
 
 
+def test_shares_pool_their_evidence_that_a_file_is_variant_only(files):
+    person = files.vcf([f"1 {position} A G 0/1" for position in range(1, 25)], build="GRCh37")
+    weights = files.weights([f"1 {position} G A 1" for position in range(1, 26)])
+    for genotypes in (person, files.convert(person, "--make-bed")):
+        parts = [["--piece-share", genotypes]] * 3
+        pieces = save(files.cairs, files.folder, ["score", "-w", weights], parts)
+        assert "variant-only" in files.refusal(weights, genotypes)
+        assert "variant-only" in files.refusal(weights, *pieces)
+
+
 def test_no_option_is_lost_on_the_way_to_the_merge(files):
-    people = files.vcf(["X 50000000 A G 1/1 1/1", "1 5 A T 0/1 0/1"], build="GRCh38")
+    people = files.vcf(["X 50000000 A G 0/1 1/1", "1 5 A T 0/1 0/1"], build="GRCh38")
     weights = files.weights(["X 50000000 G A 1", "1 5 T A 10"])
     sexes = files.write("sexes.csv", "sample_id,sex\np0,male\np1,female\n")
     late = ["--sex", sexes, "--ambiguous", "forward"]
     pieces = save(
         files.cairs, files.folder, ["score", "-w", weights], [["--male-x=1", *late, people]]
     )
-    assert files.sums(weights, *late, *pieces) == [11, 12]
+    assert files.sums(weights, *late, *pieces) == [10.5, 12]
+    assert "males have 1 heterozygous calls" in files.summary
     assert "option ambiguous, which the merge" in files.refusal(weights, *late[:2], *pieces)
     assert "option sex, which the merge" in files.refusal(weights, *late[2:], *pieces)
     for name, value in {"male-x": 2, "min-imputation-quality": 0.8, "genotype-field": "DS"}.items():
