@@ -40,6 +40,7 @@ FILES = {
 ROLES = [
     "risk -m cad -p FILE",
     "risk -m cad -p FILE people.vcf",
+    "risk -m cad --fhir FILE",
     "risk -m FILE -p patients.csv",
     "validate FILE --time time --event event --risk risk --horizon 5",
     "calibrate -m cad -o made FILE",
@@ -57,6 +58,34 @@ ROLES = [
 ]
 
 
+def is_private(messages):
+    checksum = r"\b[0-9a-f]{16}\b"
+    return PRIVATE.search(re.sub(checksum, "", messages))
+
+
+@pytest.mark.parametrize(
+    ("sound", "changed"),
+    [
+        ('"value":182', '"value":731'),
+        ('"value":182', '"value":"182.731"'),
+        ('"value":182', '"value":182.731,"comparator":">"'),
+        ('"value":182', '"value":182.731,"value":1'),
+        ('"mg/dL"', '"731 mg"'),
+        ('"1965-09-14"', '"1965-731"'),
+        ('"1965-09-14"', '"1731-09-14"'),
+        ('"gender":"male"', '"gender":"female"'),
+        ('"gender":"male"', '"gender":"731"'),
+    ],
+)
+def test_nothing_of_a_bundle_is_repeated(cairs, small, sound, changed):
+    bundle = (small / "bundle.json").read_text()
+    assert sound in bundle
+    arguments = "risk", "-m", "cad", "--complete", "all", "--fhir", "-"
+    done = cairs(*arguments, input=bundle.replace(sound, changed), status=None)
+    assert done.returncode in (0, 1)
+    assert not is_private(done.stderr), done.stderr
+
+
 @pytest.mark.parametrize("role", ROLES)
 def test_nothing_private_is_repeated(cairs, small, tmp_path, role):
     shutil.copytree(small, tmp_path, dirs_exist_ok=True)
@@ -66,6 +95,6 @@ def test_nothing_private_is_repeated(cairs, small, tmp_path, role):
         (tmp_path / (name or "FILE")).write_text(text)
         done = cairs(*command.split(), status=None, cwd=tmp_path)
         assert done.returncode in (0, 1, 2) and done.stderr
-        if PRIVATE.search(re.sub(r"\b[0-9a-f]{16}\b", "", done.stderr)):
+        if is_private(done.stderr):
             leaks[case] = done.stderr
     assert not leaks, "\n".join(f"{case}: {text}" for case, text in leaks.items())

@@ -51,6 +51,7 @@ WRAPPER(ssize_t, pread64, (int file, void *bytes, size_t size, off_t offset))
     if (shrinking && fstat(file, &read_from) == 0 && stat(shrinking, &chosen) == 0 &&
         read_from.st_ino == chosen.st_ino && reads_left-- == 0)
         fixture_cut(shrinking, shrunk_size);
+    memset(bytes, '\n', size); /* or an earlier run's bytes could stand in for the lost ones */
     return __real_pread64(file, bytes, size, offset);
 }
 
@@ -188,6 +189,7 @@ START_TEST(a_file_shrinks_before_each_read)
     for (shrunk_size = contents.size - 1; shrunk_size && contents.bytes[shrunk_size - 1] != '\n';)
         shrunk_size--;
     shrinking = chosen->file;
+    bool noticed = false;
     for (long turn = 0; reads_left < 0; turn++) {
         buffer output = {0};
         reads_left = turn;
@@ -196,9 +198,12 @@ START_TEST(a_file_shrinks_before_each_read)
                                : status != CAIRS_ERROR_FILE && status != CAIRS_ERROR_FORMAT)
             ck_abort_msg("%s, read %ld: %s", chosen->file, turn,
                          status ? error.message : output.bytes);
+        noticed |= status != CAIRS_OK && contains(error.message, "shrank");
         fixture_write(chosen->file, &contents);
         buffer_release(&output);
     }
+    /* A call does without an index that it cannot read. */
+    ck_assert_msg(noticed || strcmp(chosen->target, "index") == 0, "%s", chosen->file);
     buffer_release(&contents);
     buffer_release(&sound);
 }
