@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { PACKED_SIZE = 1 << 17, LARGEST_STEP = 1 << 30 };
 
@@ -105,6 +106,12 @@ static int unzstd_some(stream *input, void *bytes, size_t size, size_t *made, ca
     ZSTD_inBuffer from = {input->unread.bytes, input->unread.size, 0};
     ZSTD_outBuffer to = {bytes, size, 0};
     size_t result = ZSTD_decompressStream(input->zstd, &to, &from);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        return FAIL_MEMORY(error);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return FAIL(error, CAIRS_ERROR_LIMIT,
+                    "%s: the zstd window is past the limit of 128 MB; compress it without --long",
+                    stream_name(input));
     if (ZSTD_isError(result))
         return FAIL(error, CAIRS_ERROR_FORMAT, "%s: corrupt zstd data", stream_name(input));
     input->unread = span_skip(input->unread, from.pos);

@@ -76,6 +76,10 @@ def test_a_bcf_that_claims_too_much(refusal, small):
     assert "record 1: corrupt" in refusal("SCORE big", {"big": endless(start)})
 
 
+def test_a_bundle_that_is_too_large(refusal):
+    assert "128 M" in refusal("risk -m cad --fhir big", {"big": b" " * (128 * MB + 1)}, 640 * MB)
+
+
 def test_too_many_alleles(refusal):
     alleles = ",".join(["G"] * (1 << 16)).encode()
     variants = b"#CHROM\tPOS\tID\tREF\tALT\n1\t1\t.\tA\t" + alleles + b"\n"
@@ -112,6 +116,7 @@ def test_a_zip_that_holds_too_much(refusal, small):
     assert "too much" in refusal("SCORE consumer.zip", {"consumer.zip": contents})
 
 
-def test_a_zstd_window_that_is_too_large(refusal, tool):
-    packed = subprocess.check_output([tool("zstd"), "--long=31", "-c"], input=WEIGHTS)
-    assert "zstd" in refusal("score -w wide people.vcf", {"wide": packed})
+@pytest.mark.parametrize(("bits", "cause"), [(27, "out of memory"), (28, "limit of 128 MB")])
+def test_a_zstd_window_that_is_too_large(refusal, tool, bits, cause):
+    packed = subprocess.check_output([tool("zstd"), f"--long={bits}", "-c"], input=WEIGHTS)
+    assert cause in refusal("score -w wide people.vcf", {"wide": packed})
