@@ -11,7 +11,7 @@ int main(int count, char **arguments)
     cairs_genotypes *genotypes = NULL;
     cairs_table *patient = NULL, *risk = NULL;
 
-    int failed = count != 3 || cairs_model_open(&model, "cad", &error) ||
+    int failed = count != 3 || cairs_model_open(&model, "cad", NULL, &error) ||
                  cairs_table_new(&patient, 1, &error) ||
                  cairs_table_set_text(patient, 0, "sample_id", arguments[2], &error) ||
                  cairs_table_set_number(patient, 0, "age", 55, &error) ||

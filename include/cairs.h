@@ -188,10 +188,12 @@ CAIRS_API int cairs_genotypes_add_dosages(cairs_genotypes *genotypes, const cair
 
 /* ---- Models ---- */
 
-/* Opens a built-in model ("cad", "crc"), a packed model, or a manifest or the folder of one. */
-CAIRS_API int cairs_model_open(cairs_model **out, const char *name_or_path, cairs_error *error);
+/* Opens a built-in model ("cad", "crc"), a packed model, or a manifest or the folder of one. The
+ * `threads` option speeds the opening of a large one. */
+CAIRS_API int cairs_model_open(cairs_model **out, const char *name_or_path,
+                               const cairs_options *options, cairs_error *error);
 CAIRS_API int cairs_model_open_buffer(cairs_model **out, const void *packed, size_t size,
-                                      cairs_error *error);
+                                      const cairs_options *options, cairs_error *error);
 CAIRS_API void cairs_model_free(cairs_model *model);
 
 /* `field value` rows: name, checksum, outcome, population, validation status, sources and terms. */

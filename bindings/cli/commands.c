@@ -15,7 +15,18 @@ static int require(invocation *run, const char *name)
 
 static int open_model(invocation *run, const char *name)
 {
-    return name ? cairs_model_open(&run->model, name, &run->error) : CAIRS_OK;
+    cairs_options *options = NULL;
+    const char *threads = flag_value(run, "threads");
+    if (!name)
+        return CAIRS_OK;
+    TRY(cairs_options_new(&options, &run->error));
+    int status = threads ? cairs_options_set(options, "threads", threads, &run->error)
+                         : cairs_options_set_number(options, "threads", (double)usable_processors(),
+                                                    &run->error);
+    if (status == CAIRS_OK)
+        status = cairs_model_open(&run->model, name, options, &run->error);
+    cairs_options_free(options);
+    return status;
 }
 
 static int add_genotypes(invocation *run, cairs_genotypes **genotypes, const char *word)

@@ -199,7 +199,7 @@ int genetics_store(const genetics *half, archive *held, cairs_error *error)
     return scoreset_store(half->set, held, error);
 }
 
-static int restore_parts(genetics *half, const archive *held, cairs_error *error)
+static int restore_parts(genetics *half, const archive *held, const job *work, cairs_error *error)
 {
     span figures = archive_section(held, FIGURES_SECTION);
     span identity = archive_section(held, IDENTITY_SECTION);
@@ -211,7 +211,7 @@ static int restore_parts(genetics *half, const archive *held, cairs_error *error
     TRY(panel_restore(&half->ancestry, held, error));
     if (!half->ancestry)
         return CAIRS_OK;
-    TRY(scoreset_restore(&half->set, held, error));
+    TRY(scoreset_restore(&half->set, held, work, error));
     size_t count = half->figures.score_count;
     bool fits = scoreset_frequency_groups(half->set) == ANCESTRY_GROUPS &&
                 scoreset_score_count(half->set) ==
@@ -222,10 +222,10 @@ static int restore_parts(genetics *half, const archive *held, cairs_error *error
                 : FAIL(error, CAIRS_ERROR_FORMAT, "the model's scores do not fit its figures");
 }
 
-int genetics_restore(genetics **out, const archive *held, cairs_error *error)
+int genetics_restore(genetics **out, const archive *held, const job *work, cairs_error *error)
 {
     genetics *half = array_new(1, sizeof *half);
-    return hand_over(out, half, half ? restore_parts(half, held, error) : FAIL_MEMORY(error));
+    return hand_over(out, half, half ? restore_parts(half, held, work, error) : FAIL_MEMORY(error));
 }
 
 /* ---- Mixing ---- */

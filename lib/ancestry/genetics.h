@@ -92,7 +92,7 @@ int genetics_groups_to_table(cairs_table *table, const genetics *half, cairs_err
 /* Sections named "genetics/...", "panel/..." and "scores/...", which hold everything. The archive
  * borrows from a stored half, and a restored half from the archive. */
 int genetics_store(const genetics *half, archive *held, cairs_error *error);
-int genetics_restore(genetics **out, const archive *held, cairs_error *error);
+int genetics_restore(genetics **out, const archive *held, const job *work, cairs_error *error);
 
 /* What a laboratory must supply: `rsid chr pos_grch37 pos_grch38 ref_grch37 ref_grch38
  * effect_allele other_allele use`, where use is "score" or "ancestry". */

@@ -12,6 +12,8 @@ static const struct call {
     {"table_read", TABLE_READ_OPTIONS},
     {"table_write", TABLE_WRITE_OPTIONS},
     {"table_stream", TABLE_WRITE_OPTIONS},
+    {"model_open", MODEL_OPEN_CALL_OPTIONS},
+    {"model_open_buffer", MODEL_OPEN_CALL_OPTIONS},
     {"model_sites", MODEL_SITES_CALL_OPTIONS},
     {"model_build", MODEL_BUILD_CALL_OPTIONS},
     {"score", SCORE_CALL_OPTIONS},

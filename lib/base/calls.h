@@ -7,6 +7,7 @@
 extern const option *const SCORE_CALL_OPTIONS[];
 extern const option *const ANCESTRY_CALL_OPTIONS[];
 extern const option *const RISK_CALL_OPTIONS[];
+extern const option *const MODEL_OPEN_CALL_OPTIONS[];
 extern const option *const MODEL_SITES_CALL_OPTIONS[];
 extern const option *const MODEL_BUILD_CALL_OPTIONS[];
 extern const option *const FHIR_READ_CALL_OPTIONS[];

@@ -269,7 +269,7 @@ static int build_model(model_builder *self, const cairs_genotypes *reference, ca
 {
     self->figures.form = (genetics_form)setting_choice(self->chosen, "form");
     TRY(read_effects(self, error));
-    TRY(cairs_model_open(&self->template, setting_text(self->chosen, "template"), error));
+    TRY(cairs_model_open(&self->template, setting_text(self->chosen, "template"), NULL, error));
     if (self->template->form == FORM_COX)
         return FAIL(error, CAIRS_ERROR_DATA,
                     "the template's Cox coefficients belong to its own score; build on another, "

@@ -87,7 +87,7 @@ static int choose_recipe(study *self, cairs_error *error)
                         setting_text(chosen, "recipe"), OWN[i].name);
     self->method = RECIPES[number];
     const char *name = setting_text(chosen, "template");
-    TRY(cairs_model_open(&self->template, name ? name : self->method->template, error));
+    TRY(cairs_model_open(&self->template, name ? name : self->method->template, NULL, error));
     if ((self->template->absolute != NULL) != (self->method == &COLORECTAL_RECIPE))
         return FAIL(error, CAIRS_ERROR_ARGUMENT,
                     "this recipe needs a template of the same form as %s", self->method->template);

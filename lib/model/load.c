@@ -209,18 +209,20 @@ static int store_risk_table(cairs_model *model, size_t which, const cairs_table 
 }
 
 /* A genetic half is copied by way of its sections. */
-static int copy_genetics(cairs_model *model, const genetics *half, cairs_error *error)
+static int copy_genetics(cairs_model *model, const model_origin *from, cairs_error *error)
 {
     archive *borrowed = NULL;
     const char *name = NULL;
     TRY(archive_new(&borrowed, MODEL_KIND, MODEL_FORMAT, error));
-    int status = genetics_store(half, borrowed, error);
+    int status = genetics_store(from->half, borrowed, error);
     for (size_t i = 0; status == CAIRS_OK && (name = archive_section_name(borrowed, i)); i++) {
         span section = archive_section(borrowed, name);
         status = archive_add_copy(model->contents, name, section.bytes, section.size, error);
     }
     archive_free(borrowed);
-    return status == CAIRS_OK ? genetics_restore(&model->genetics, model->contents, error) : status;
+    return status == CAIRS_OK
+               ? genetics_restore(&model->genetics, model->contents, from->work, error)
+               : status;
 }
 
 static int load_genetics(cairs_model *model, const model_origin *from, cairs_error *error)
@@ -231,9 +233,9 @@ static int load_genetics(cairs_model *model, const model_origin *from, cairs_err
     TRY(members_only(object, "\"genetics\"", "form|groups|weights|panel_sites|panel_points",
                      error));
     if (from->packed)
-        return genetics_restore(&model->genetics, model->contents, error);
+        return genetics_restore(&model->genetics, model->contents, from->work, error);
     if (from->half)
-        return copy_genetics(model, from->half, error);
+        return copy_genetics(model, from, error);
     TRY(genetics_load(&model->genetics, object, from->supply, from->context, from->work, error));
     return genetics_store(model->genetics, model->contents, error);
 }

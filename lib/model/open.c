@@ -1,4 +1,5 @@
 /* Opening a model: built in, packed, a folder, or made in memory. */
+#include "base/calls.h"
 #include "io/table.h"
 #include "io/unicode.h"
 #include "model/load.h"
@@ -9,6 +10,8 @@
 
 enum { LARGEST_MANIFEST = 4 << 20 };
 
+const option *const MODEL_OPEN_CALL_OPTIONS[] = {JOB_OPTIONS, NULL};
+
 static int supply_builtin(void *context, const char *name, cairs_table **out, cairs_error *error)
 {
     (void)context;
@@ -18,11 +21,10 @@ static int supply_builtin(void *context, const char *name, cairs_table **out, ca
     return table_read_text(out, name, text, error);
 }
 
-static int open_packed(cairs_model **out, source *input, cairs_error *error)
+static int open_packed(cairs_model **out, source *input, const job *work, cairs_error *error)
 {
-    job alone = job_alone();
-    model_origin from = {.name = input->name, .work = &alone};
-    TRY(archive_load(&from.packed, input, MODEL_KIND, MODEL_FORMAT, &alone, error));
+    model_origin from = {.name = input->name, .work = work};
+    TRY(archive_load(&from.packed, input, MODEL_KIND, MODEL_FORMAT, work, error));
     from.manifest = archive_section(from.packed, MANIFEST_FILE);
     if (!from.manifest.bytes)
         from.manifest = span_of("");
@@ -41,9 +43,8 @@ static int supply_file(void *context, const char *name, cairs_table **out, cairs
     return status;
 }
 
-static int open_manifest(cairs_model **out, source *input, cairs_error *error)
+static int open_manifest(cairs_model **out, source *input, const job *work, cairs_error *error)
 {
-    job alone = job_alone();
     stream *bytes = NULL;
     buffer text = {0};
     int status = stream_open(&bytes, input, error);
@@ -51,7 +52,7 @@ static int open_manifest(cairs_model **out, source *input, cairs_error *error)
         status = stream_read_all(bytes, &text, LARGEST_MANIFEST, error);
     model_origin from = {input->name,
                          {text.size ? text.bytes : "", text.size},
-                         &alone,
+                         work,
                          .supply = supply_file,
                          .context = input->name};
     if (status == CAIRS_OK)
@@ -61,7 +62,7 @@ static int open_manifest(cairs_model **out, source *input, cairs_error *error)
     return status;
 }
 
-static int open_path(cairs_model **out, const char *path, cairs_error *error)
+static int open_path(cairs_model **out, const char *path, const job *work, cairs_error *error)
 {
     struct stat facts;
     bool exists = stat(path, &facts) == 0;
@@ -74,14 +75,15 @@ static int open_path(cairs_model **out, const char *path, cairs_error *error)
     buffer_printf(&file, "%s%s", path, exists && S_ISDIR(facts.st_mode) ? "/" MANIFEST_FILE : "");
     int status = file.failed ? FAIL_MEMORY(error) : source_open(&input, file.bytes, error);
     if (status == CAIRS_OK)
-        status = archive_is(input->head, MODEL_KIND) ? open_packed(out, input, error)
-                                                     : open_manifest(out, input, error);
+        status = archive_is(input->head, MODEL_KIND) ? open_packed(out, input, work, error)
+                                                     : open_manifest(out, input, work, error);
     source_close(input);
     buffer_release(&file);
     return status;
 }
 
-int cairs_model_open(cairs_model **out, const char *name_or_path, cairs_error *error)
+int cairs_model_open(cairs_model **out, const char *name_or_path, const cairs_options *options,
+                     cairs_error *error)
 {
     if (out)
         *out = NULL;
@@ -89,21 +91,25 @@ int cairs_model_open(cairs_model **out, const char *name_or_path, cairs_error *e
         return FAIL_NULL(error, "out and the model's name");
     char file[32];
     snprintf(file, sizeof file, "%.20s.json", name_or_path);
-    job alone = job_alone();
-    model_origin from = {name_or_path, builtin_file(file), &alone, .supply = supply_builtin};
+    settings chosen;
+    TRY(settings_check(&chosen, options, MODEL_OPEN_CALL_OPTIONS, error));
+    model_origin from = {name_or_path, builtin_file(file), &chosen.work, .supply = supply_builtin};
     return from.manifest.bytes ? model_load(out, &from, error)
-                               : open_path(out, name_or_path, error);
+                               : open_path(out, name_or_path, &chosen.work, error);
 }
 
-int cairs_model_open_buffer(cairs_model **out, const void *packed, size_t size, cairs_error *error)
+int cairs_model_open_buffer(cairs_model **out, const void *packed, size_t size,
+                            const cairs_options *options, cairs_error *error)
 {
     if (out)
         *out = NULL;
     if (!out || !packed)
         return FAIL_NULL(error, "out and the packed model");
+    settings chosen;
     source *input = NULL;
+    TRY(settings_check(&chosen, options, MODEL_OPEN_CALL_OPTIONS, error));
     TRY(source_open_memory(&input, "the packed model", packed, size, error));
-    int status = open_packed(out, input, error);
+    int status = open_packed(out, input, &chosen.work, error);
     source_close(input);
     return status;
 }

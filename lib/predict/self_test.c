@@ -225,8 +225,8 @@ static int test_all(cairs_table *checks, fixture *held, cairs_error *error)
     static const trial TRIALS[] = {{"kernels_one_score", false, 1},
                                    {"kernels_many_scores", false, MANY_SCORES},
                                    {"kernels_dosages", true, 2}};
-    TRY(cairs_model_open(&held->cad, "cad", error));
-    TRY(cairs_model_open(&held->crc, "crc", error));
+    TRY(cairs_model_open(&held->cad, "cad", NULL, error));
+    TRY(cairs_model_open(&held->crc, "crc", NULL, error));
     TRY(check_add(checks, "built_in_models", CHECK_OK, error,
                   "libcairs %s opens cad (%s) and crc (%s)", CAIRS_VERSION,
                   held->cad->checksum_text, held->crc->checksum_text));

@@ -134,14 +134,17 @@ static inline double effect_variance(const scoreset *set, size_t index, const ef
     const double *frequencies = set->frequencies + index * set->groups;
     double linear = (double)of->weights[FEATURE_COPIES];
     double extra = (double)of->weights[FEATURE_TWO_COPIES];
-    double total = 0;
+    double spread = 0;
     for (size_t group = 0; group < set->groups; group++) {
         /* An unknown frequency gets the heterozygosity of a uniform one, a third. */
+        double half = frequencies[group] * (1 - frequencies[group]);
+        spread += half < 1 ? half : 1.0 / 6;
+    }
+    double total = 2 * linear * linear * spread;
+    for (size_t group = 0; extra != 0 && group < set->groups; group++) {
         double p = isnan(frequencies[group]) ? 0.5 : frequencies[group];
-        double variance = linear * linear * 2 * p * (1 - p);
-        if (extra != 0)
-            variance += extra * p * p * (extra * (1 - p * p) + 4 * linear * (1 - p));
-        total += isnan(frequencies[group]) ? variance * (2.0 / 3) : variance;
+        double more = extra * p * p * (extra * (1 - p * p) + 4 * linear * (1 - p));
+        total += isnan(frequencies[group]) ? more * (2.0 / 3) : more;
     }
     return set->groups > 1 ? total / (double)set->groups : total;
 }

@@ -98,6 +98,6 @@ term scoreset_term(const scoreset *set, size_t site_index, size_t index);
 int scoreset_store(const scoreset *set, archive *held, cairs_error *error);
 
 /* The set borrows from the archive. */
-int scoreset_restore(scoreset **out, const archive *held, cairs_error *error);
+int scoreset_restore(scoreset **out, const archive *held, const job *work, cairs_error *error);
 
 #endif

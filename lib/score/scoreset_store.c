@@ -39,28 +39,42 @@ static void *array_section(const archive *held, const char *name, size_t count, 
     return section.size == count * item_size ? (void *)section.bytes : NULL;
 }
 
-static bool arrays_are_sound(const scoreset *set)
+enum { SITES_PER_CHECK = 1 << 16 };
+
+static int check_sites(void *context, size_t worker, size_t task, cairs_error *error)
 {
-    bool sound = set->first_terms[0] == 0 && set->first_terms[set->site_count] == set->term_count;
-    for (size_t score = 0; score < set->kinds.size; score++)
-        sound &= (uint8_t)set->kinds.bytes[score] <= SCORE_PLAIN;
-    for (size_t i = 0; i < set->site_count; i++) {
+    const scoreset *set = context;
+    size_t first = task * SITES_PER_CHECK;
+    size_t end =
+        first + SITES_PER_CHECK < set->site_count ? first + SITES_PER_CHECK : set->site_count;
+    bool sound = set->first_terms[end] <= set->term_count;
+    (void)worker;
+    for (size_t i = first; i < end; i++) {
         const stored_site *held = &set->sites[i];
         sound &= (held->alleles < SNP_CODES + set->allele_texts.count) &
                  (held->chromosome < CHROMOSOME_COUNT) & (held->action <= ACTION_BY_DOSAGE) &
                  (held->excluded < EXCLUSIONS) & (set->first_terms[i] < set->first_terms[i + 1]);
     }
-    for (size_t i = 0; i < set->site_count * set->groups; i++)
+    for (size_t i = first * set->groups; i < end * set->groups; i++)
         sound &= !((set->frequencies[i] < 0) | (set->frequencies[i] > 1));
-    for (size_t i = 0; sound && i < set->site_count; i++)
+    for (size_t i = first; sound && i < end; i++)
         for (size_t at = set->first_terms[i]; at < set->first_terms[i + 1]; at++)
             sound &= set->keys[at] >> 2 < set->kinds.size &&
                      (set->keys[at] & 3) <= FEATURE_CALLED && weight_is_usable(set->weights[at]) &&
                      (at == set->first_terms[i] || set->keys[at] > set->keys[at - 1]);
-    return sound;
+    return sound ? CAIRS_OK : damaged(error);
 }
 
-static int restore(scoreset *set, const archive *held, cairs_error *error)
+static int check_arrays(scoreset *set, const job *work, cairs_error *error)
+{
+    bool sound = set->first_terms[0] == 0 && set->first_terms[set->site_count] == set->term_count;
+    for (size_t score = 0; score < set->kinds.size; score++)
+        sound &= (uint8_t)set->kinds.bytes[score] <= SCORE_PLAIN;
+    size_t tasks = (set->site_count + SITES_PER_CHECK - 1) / SITES_PER_CHECK;
+    return sound ? job_run(work, NULL, tasks, check_sites, set, error) : damaged(error);
+}
+
+static int restore(scoreset *set, const archive *held, const job *work, cairs_error *error)
 {
     const uint8_t *shared = array_section(held, "scores/builds", 3, 1);
     if (!shared || shared[0] > BUILD_OLDER || shared[1] > BUILD_OLDER || shared[2] < 1 ||
@@ -85,15 +99,16 @@ static int restore(scoreset *set, const archive *held, cairs_error *error)
     set->keys = array_section(held, "scores/keys", terms, sizeof *set->keys);
     set->weights = array_section(held, "scores/weights", terms, sizeof *set->weights);
     if (!set->sites || !set->frequencies || !set->first_terms || !set->keys || !set->weights ||
-        kinds.size != set->score_names.count || kinds.size > MOST_SCORES || !arrays_are_sound(set))
+        kinds.size != set->score_names.count || kinds.size > MOST_SCORES)
         return damaged(error);
-    return scoreset_derive(set, NULL, error);
+    TRY(check_arrays(set, work, error));
+    return scoreset_derive(set, work, error);
 }
 
-int scoreset_restore(scoreset **out, const archive *held, cairs_error *error)
+int scoreset_restore(scoreset **out, const archive *held, const job *work, cairs_error *error)
 {
     scoreset *set = array_new(1, sizeof *set);
-    int status = set ? restore(set, held, error) : FAIL_MEMORY(error);
+    int status = set ? restore(set, held, work, error) : FAIL_MEMORY(error);
     *out = status == CAIRS_OK ? set : NULL;
     if (status != CAIRS_OK)
         scoreset_free(set);

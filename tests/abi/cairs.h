@@ -86,9 +86,10 @@ CAIRS_API int cairs_genotypes_add_dosages(cairs_genotypes *genotypes, const cair
                                           const cairs_table *samples, const double *dosages,
                                           size_t variant_stride, size_t sample_stride,
                                           cairs_error *error);
-CAIRS_API int cairs_model_open(cairs_model **out, const char *name_or_path, cairs_error *error);
+CAIRS_API int cairs_model_open(cairs_model **out, const char *name_or_path,
+                               const cairs_options *options, cairs_error *error);
 CAIRS_API int cairs_model_open_buffer(cairs_model **out, const void *packed, size_t size,
-                                      cairs_error *error);
+                                      const cairs_options *options, cairs_error *error);
 CAIRS_API void cairs_model_free(cairs_model *model);
 CAIRS_API int cairs_model_describe(cairs_table **out, const cairs_model *model, cairs_error *error);
 CAIRS_API int cairs_model_sites(cairs_table **out, const cairs_model *model,

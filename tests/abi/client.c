@@ -38,7 +38,7 @@ static int check_risk(cairs_error *error)
 {
     cairs_model *model;
     cairs_table *patient, *risk;
-    EXPECT(!cairs_model_open(&model, "cad", error) && !cairs_table_new(&patient, 1, error));
+    EXPECT(!cairs_model_open(&model, "cad", NULL, error) && !cairs_table_new(&patient, 1, error));
     for (size_t i = 0; i < sizeof PATIENT / sizeof *PATIENT; i++)
         EXPECT(!cairs_table_set_text(patient, 0, PATIENT[i][0], PATIENT[i][1], error));
     EXPECT(!cairs_table_set_quantity(patient, 0, "total_cholesterol", 213, "mg/dL", error));
@@ -81,11 +81,11 @@ static int check_errors(cairs_error *error)
     char long_path[2000] = {0};
     cairs_model *model;
     memset(long_path, 'x', sizeof long_path - 1);
-    EXPECT(cairs_model_open(&model, long_path, error) == CAIRS_ERROR_FILE);
+    EXPECT(cairs_model_open(&model, long_path, NULL, error) == CAIRS_ERROR_FILE);
     EXPECT(error->code == CAIRS_ERROR_FILE && strlen(error->message) < sizeof error->message);
     EXPECT(memcmp(guarded.after, (char[64]){0}, sizeof guarded.after) == 0);
-    EXPECT(cairs_model_open(&model, NULL, NULL) == CAIRS_ERROR_ARGUMENT);
-    EXPECT(cairs_model_open_buffer(&model, VCF, sizeof VCF, error) == CAIRS_ERROR_FORMAT);
+    EXPECT(cairs_model_open(&model, NULL, NULL, NULL) == CAIRS_ERROR_ARGUMENT);
+    EXPECT(cairs_model_open_buffer(&model, VCF, sizeof VCF, NULL, error) == CAIRS_ERROR_FORMAT);
     return 0;
 }
 

@@ -71,7 +71,7 @@ static int one_patient(void)
 static int run(int count, char **words)
 {
     TRY(cairs_options_new(&options, &error));
-    TRY(cairs_model_open(&model, "cad", &error));
+    TRY(cairs_model_open(&model, "cad", NULL, &error));
     double start = now();
     if (count == 5 && strcmp(words[1], "score") == 0) {
         TRY(score(words + 2));

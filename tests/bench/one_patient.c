@@ -50,7 +50,7 @@ int main(int count, char **arguments)
     double start = now();
     for (int i = 0; i < OPENINGS && !error.code; i++) {
         cairs_model_free(model);
-        cairs_model_open(&model, count > 1 ? arguments[1] : "cad", &error);
+        cairs_model_open(&model, count > 1 ? arguments[1] : "cad", NULL, &error);
     }
     double opened = now();
     for (int i = 0; i < VISITS && !error.code; i++)

@@ -112,7 +112,7 @@ def test_a_man_page_s_examples_run_and_then_the_help_s(run, cairs, named_files, 
         ("sh", "cairs model show absent | cat\ntrue"),
         ("python", "import cairs\ncairs.Model('absent')"),
         ("r", "cairs::model_open('absent')"),
-        ("c", 'cairs_model *model;\nreturn cairs_model_open(&model, "absent", NULL);'),
+        ("c", 'cairs_model *model;\nreturn cairs_model_open(&model, "absent", NULL, NULL);'),
     ],
 )
 def test_a_failing_block_is_noticed(run, language, code, tmp_path):

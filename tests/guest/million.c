@@ -34,7 +34,7 @@ int main(int count, char **arguments)
     cairs_model *model = NULL;
     cairs_genotypes *genotypes = NULL;
     long integrated = 0;
-    int failed = count != 3 || cairs_model_open(&model, "cad", &error) ||
+    int failed = count != 3 || cairs_model_open(&model, "cad", NULL, &error) ||
                  cairs_genotypes_new(&genotypes, &error) ||
                  cairs_genotypes_add_file(genotypes, arguments[1], &error);
     for (long call = 1; !failed && call <= 1000000; call++) {

@@ -21,7 +21,7 @@ static int use(void *library, char **paths, cairs_error *error)
     cairs_options *options = NULL;
     cairs_genotypes *genotypes = NULL;
     cairs_table *patients = NULL, *risks = NULL;
-    int failed = LOADED(cairs_model_open)(&model, "cad", error) ||
+    int failed = LOADED(cairs_model_open)(&model, "cad", NULL, error) ||
                  LOADED(cairs_options_new)(&options, error) ||
                  LOADED(cairs_options_set)(options, "threads", "2", error) ||
                  LOADED(cairs_table_read)(&patients, paths[0], NULL, error) ||

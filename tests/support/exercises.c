@@ -289,7 +289,7 @@ static int take_word(handles *held, char *word, cairs_error *error)
     }
     *value++ = '\0';
     if (strcmp(word, "model") == 0)
-        return cairs_model_open(&held->model, value, error);
+        return cairs_model_open(&held->model, value, NULL, error);
     if (strcmp(word, "bundle") == 0)
         return read_bundle(held, value, error);
     if (strcmp(word, "table") == 0)

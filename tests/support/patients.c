@@ -31,7 +31,7 @@ const cairs_table *table_holding(const char *text)
 const cairs_model *model_named(const char *name_or_path)
 {
     cairs_model *model = NULL;
-    assert_ok(cairs_model_open(&model, name_or_path, &error));
+    assert_ok(cairs_model_open(&model, name_or_path, NULL, &error));
     return keep(model);
 }
 

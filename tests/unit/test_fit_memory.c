@@ -225,7 +225,7 @@ START_TEST(a_failed_allocation_is_reported_and_nothing_leaks)
     json_set_alloc_funcs(malloc, free);
     simulate(_i <= GPSMULT);
     const cairs_options *options = options_for(_i);
-    assert_ok(cairs_model_open(&old, _i == INCIDENCE ? "crc" : "cad", &error));
+    assert_ok(cairs_model_open(&old, _i == INCIDENCE ? "crc" : "cad", NULL, &error));
     assert_ok(make_model(&sound, _i, old, options));
 
     long before = live_blocks;

@@ -182,7 +182,7 @@ static int supply_edited(void *context, const char *name, cairs_table **out, cai
 START_TEST(a_faulty_table_is_refused)
 {
     cairs_model *model;
-    assert_ok(cairs_model_open(&model, "cad", &error));
+    assert_ok(cairs_model_open(&model, "cad", NULL, &error));
     assert_ok(cairs_model_unpack(model, scratch_path("cad"), &error));
     cairs_model_free(model);
     json_t *object = json_pack("{ss ss ss ss}", "groups", "groups", "weights", "weights",

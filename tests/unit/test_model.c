@@ -52,13 +52,13 @@ START_TEST(every_way_of_opening_gives_one_checksum)
 
     buffer bytes = file_bytes(packed);
     cairs_model *copy = NULL;
-    assert_ok(cairs_model_open_buffer(&copy, bytes.bytes, bytes.size, &error));
+    assert_ok(cairs_model_open_buffer(&copy, bytes.bytes, bytes.size, NULL, &error));
     ck_assert_uint_eq(copy->checksum, model->checksum);
     cairs_model_free(copy);
-    ck_assert_int_eq(cairs_model_open_buffer(&copy, bytes.bytes, bytes.size - 1, &error),
+    ck_assert_int_eq(cairs_model_open_buffer(&copy, bytes.bytes, bytes.size - 1, NULL, &error),
                      CAIRS_ERROR_FORMAT);
     bytes.bytes[bytes.size / 2] ^= 1;
-    ck_assert_int_eq(cairs_model_open_buffer(&copy, bytes.bytes, bytes.size, &error),
+    ck_assert_int_eq(cairs_model_open_buffer(&copy, bytes.bytes, bytes.size, NULL, &error),
                      CAIRS_ERROR_FORMAT);
     buffer_release(&bytes);
 
@@ -130,7 +130,7 @@ START_TEST(a_bad_manifest_is_refused)
 {
     cairs_model *model = NULL;
     scratch_text("rates.tsv", RATES);
-    ck_assert_int_ne(cairs_model_open(&model, manifest_with_risk(BAD_RISKS[_i][0]), &error),
+    ck_assert_int_ne(cairs_model_open(&model, manifest_with_risk(BAD_RISKS[_i][0]), NULL, &error),
                      CAIRS_OK);
     assert_contains(error.message, "manifest.json: ");
     assert_contains(error.message, BAD_RISKS[_i][1]);
@@ -148,21 +148,21 @@ START_TEST(bad_rates_are_refused)
 {
     cairs_model *model = NULL;
     scratch_text("rates.tsv", BAD_RATES[_i][0]);
-    assert_fails(cairs_model_open(&model, manifest_with_risk(ABSOLUTE), &error), CAIRS_ERROR_FORMAT,
-                 BAD_RATES[_i][1]);
+    assert_fails(cairs_model_open(&model, manifest_with_risk(ABSOLUTE), NULL, &error),
+                 CAIRS_ERROR_FORMAT, BAD_RATES[_i][1]);
 }
 
 START_TEST(what_is_no_model_is_named)
 {
     cairs_model *model = NULL;
-    assert_fails(cairs_model_open(&model, "stroke", &error), CAIRS_ERROR_FILE, "cad and crc");
-    assert_fails(cairs_model_open(&model, manifest_holding("{'format': 2}"), &error),
+    assert_fails(cairs_model_open(&model, "stroke", NULL, &error), CAIRS_ERROR_FILE, "cad and crc");
+    assert_fails(cairs_model_open(&model, manifest_holding("{'format': 2}"), NULL, &error),
                  CAIRS_ERROR_FORMAT, "newer");
-    assert_fails(cairs_model_open(&model, manifest_holding("{\n'format' 1}"), &error),
+    assert_fails(cairs_model_open(&model, manifest_holding("{\n'format' 1}"), NULL, &error),
                  CAIRS_ERROR_FORMAT, "line 2");
-    assert_fails(cairs_model_open(&model, manifest_holding(""), &error), CAIRS_ERROR_FORMAT,
+    assert_fails(cairs_model_open(&model, manifest_holding(""), NULL, &error), CAIRS_ERROR_FORMAT,
                  "JSON");
-    assert_fails(cairs_model_open(&model, NULL, &error), CAIRS_ERROR_ARGUMENT, "NULL");
+    assert_fails(cairs_model_open(&model, NULL, NULL, &error), CAIRS_ERROR_ARGUMENT, "NULL");
 }
 
 START_TEST(a_revision_records_its_origin)

@@ -48,11 +48,11 @@ typedef struct errand {
 static int run_errand(errand *task)
 {
     job alone = job_alone();
-    TRY(cairs_model_open(&task->models[0], task->manifest, &error));
+    TRY(cairs_model_open(&task->models[0], task->manifest, NULL, &error));
     TRY(model_revise(&task->models[1], task->models[0], "again", NULL, task->record, &alone,
                      &error));
     TRY(cairs_model_pack(task->models[1], task->packed, &error));
-    TRY(cairs_model_open(&task->models[2], task->packed, &error));
+    TRY(cairs_model_open(&task->models[2], task->packed, NULL, &error));
     TRY(cairs_model_describe(&task->tables[0], task->models[2], &error));
     TRY(cairs_model_check(&task->tables[1], task->models[2], &error));
     TRY(cairs_risk(&task->tables[2], task->models[2], task->patients, NULL, task->options, &error));

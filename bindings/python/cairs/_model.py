@@ -18,15 +18,16 @@ class Model:
     """A risk model. It is read-only, so threads may share it, and it can be pickled.
 
     `source` is "cad" or "crc", the path of a packed model, a manifest or its folder, or the bytes
-    of a packed model. Open a model once and reuse it.
+    of a packed model. Open a model once and reuse it; `threads` speeds a large one.
     """
 
-    def __init__(self, source: FilePath | bytes) -> None:
+    def __init__(self, source: FilePath | bytes, **options: Any) -> None:
+        chosen = Options("model_open", options)
         self._as_parameter_ = handle = Handle(lib.cairs_model_free)
         if isinstance(source, bytes):
-            call(lib.cairs_model_open_buffer, handle.out, source, len(source))
+            call(lib.cairs_model_open_buffer, handle.out, source, len(source), chosen)
         else:
-            call(lib.cairs_model_open, handle.out, encode_path(source))
+            call(lib.cairs_model_open, handle.out, encode_path(source), chosen)
 
     @staticmethod
     def build(

@@ -75,14 +75,16 @@ as_model <- function(model) {
   if (inherits(model, "cairs_model")) {
     return(model$handle)
   }
-  if (!is.null(model)) .Call(C_model_open, model)
+  if (!is.null(model)) model_open(model)$handle
 }
 
 made_model <- function(handles) {
   list(model = new_model(handles[[1]]), summary = to_frame(handles[[2]]))
 }
 
-model_open <- function(source) new_model(.Call(C_model_open, source))
+model_open <- function(source, ...) {
+  new_model(.Call(C_model_open, source, as_options("model_open", list(...))))
+}
 
 model_build <- function(genotypes = NULL, ..., progress = NULL) {
   options <- as_options("model_build", list(...))

@@ -12,7 +12,7 @@
   \code{model_pack}, not \code{saveRDS}.
 }
 \usage{
-model_open(source)
+model_open(source, ...)
 model_describe(model)
 model_sites(model, ...)
 model_check(model)

@@ -106,13 +106,14 @@ SEXP r_table_stream(SEXP table, SEXP receive, SEXP options)
 
 /* ---- Models ---- */
 
-SEXP r_model_open(SEXP source)
+SEXP r_model_open(SEXP source, SEXP options)
 {
     call now;
-    call_start(&now, R_NilValue, R_NilValue);
+    call_start(&now, options, R_NilValue);
     int status = TYPEOF(source) == RAWSXP
-                     ? cairs_model_open_buffer(&now.model, RAW(source), XLENGTH(source), &now.error)
-                     : cairs_model_open(&now.model, path_of(source), &now.error);
+                     ? cairs_model_open_buffer(&now.model, RAW(source), XLENGTH(source),
+                                               now.options, &now.error)
+                     : cairs_model_open(&now.model, path_of(source), now.options, &now.error);
     return VECTOR_ELT(call_finish(&now, status), 0);
 }
 

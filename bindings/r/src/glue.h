@@ -59,7 +59,7 @@ void guard_finish(guard *state, int status, const cairs_error *error);
     X(genotypes_new, 0) X(genotypes_add, 2) X(genotypes_add_dosages, 4) \
     X(table_new, 1) X(table_add_numbers, 3) X(table_add_levels, 4) X(table_set, 4) \
     X(table_to_list, 1) X(table_row, 1) X(table_read, 3) X(table_write, 4) X(table_stream, 3) \
-    X(model_open, 1) X(model_describe, 1) X(model_check, 1) X(model_sites, 3) X(model_pack, 2) \
+    X(model_open, 2) X(model_describe, 1) X(model_check, 1) X(model_sites, 3) X(model_pack, 2) \
     X(model_unpack, 2) X(model_build, 3) X(score, 3) X(ancestry, 4) X(risk, 5) X(fhir_read, 3) \
     X(report, 5) X(self_test, 0) X(validate, 4) X(calibrate, 5) X(fit, 5)
 /* clang-format on */
