@@ -9,7 +9,7 @@
 
 enum {
     OUTLINE_BATCH = 256,
-    /* A piece fits the second-level cache, unless the records are too long for that. */
+/* A piece fits the second-level cache, unless the records are too long for that. */
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     SMALLEST_PIECE = 256, /* so that a small input is cut into several */
 #else

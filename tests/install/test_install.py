@@ -168,16 +168,17 @@ PLANNED_ONLY = r"\bmake(?= [^\n#&;]*\b(check|bench|lint))"
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_s_commands_that_build_and_install(source, prefix, tmp_path, page):
     """They run as written in the unpacked source, and whatever they install goes to `tmp_path`."""
+    python = f'CC="{CACHED.get("CC", "cc")}" exec "{sys.executable}"'
     programs = {
         "sudo": 'exec "$@"',
         "ldconfig": f'exec /sbin/ldconfig -n "{tmp_path}"',
-        "python3": f'exec "{sys.executable}" "$@"',
-        "pip": f'exec "{sys.executable}" -m pip "$@"',
+        "python3": f'{python} "$@"',
+        "pip": f'{python} -m pip "$@"',
     }
     for name, line in programs.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
         (tmp_path / name).chmod(0o755)
-    offline = {"PIP_NO_INDEX": 1, "PIP_NO_DEPS": 1, "PIP_NO_BUILD_ISOLATION": 0, **CACHED}
+    offline = {"PIP_NO_INDEX": 1, "PIP_NO_DEPS": 1, "PIP_NO_BUILD_ISOLATION": 0}
     places = {"DESTDIR": tmp_path, "PIP_TARGET": tmp_path, "R_LIBS": tmp_path}
     settings = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "MAKEFLAGS": JOBS, **offline, **places}
     for block in blocks_of(page):
