@@ -51,6 +51,16 @@ static int check_whole(const json_t *json, cairs_error *error)
     return CAIRS_OK;
 }
 
+/* A server that could search only part of the record still answers 200, and says so in an entry. */
+static bool reports_failure(const json_t *item)
+{
+    const json_t *issues = json_object_get(item, "issue");
+    for (size_t i = 0; i < json_array_size(issues); i++)
+        if (text_among(json_text(json_array_get(issues, i), "severity"), "error|fatal"))
+            return text_is(json_text(item, "resourceType"), "OperationOutcome");
+    return false;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): the nesting of the JSON is limited.
 static int add_entries(contents *read, const json_t *json, cairs_error *error)
 {
@@ -62,7 +72,7 @@ static int add_entries(contents *read, const json_t *json, cairs_error *error)
         const json_t *contained = json_object_get(item, "contained");
         const char *answer = json_text(json_object_get(entry, "response"), "status");
         size_t number = ++read->entries;
-        if (answer && answer[0] != '2')
+        if ((answer && answer[0] != '2') || reports_failure(item))
             return FAIL(error, CAIRS_ERROR_DATA,
                         "entry %zu is a request that failed, so the record is not whole", number);
         if (!item && (!json_is_object(entry) || json_object_get(entry, "resourceType")))
@@ -132,7 +142,8 @@ static int index_and_choose(contents *read, const char *patient_id, buffer *key,
     for (size_t i = 0; i < read->count; i++) {
         const resource *item = &read->resources[i];
         size_t place = i;
-        if (item->json != item->container || !text_among(item->type, "Patient|Medication"))
+        if (item->json != item->container ||
+            !text_among(item->type, "Patient|Medication|Condition"))
             continue;
         TRY(index_resource(read, &place, key, error));
         if (place == i && text_is(item->type, "Patient") &&

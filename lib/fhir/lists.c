@@ -11,7 +11,7 @@ static const set_mask MEDICINES =
 
 typedef struct listing {
     chart *own;
-    meaning *medications; /* by place in the Bundle, so that each is looked up once */
+    meaning *referred; /* Medications and Conditions by place, so that each is looked up once */
     bool *is_looked_up;
 } listing;
 
@@ -84,18 +84,37 @@ static bool has_code(const json_t *item, const char *key, const char *codes)
     return text_among(json_string_value(concept), codes);
 }
 
-/* Colorectal cancer has too many names to list, but each holds a place and a word for cancer. Only
- * with those does "family history" matter. */
-static meaning condition_meaning(value_sets *sets, const json_t *code)
+/* Colorectal cancer and the repair of an artery have too many names to list, but each name holds a
+ * place and a word of another set. */
+static void pair_names(meaning *known, set_id place, set_id kind, set_id meant)
 {
-    const set_mask parts = SET_BIT(SET_LARGE_BOWEL) | SET_BIT(SET_CANCER);
-    meaning known = {0};
-    meaning_add(&known, sets, code);
-    if ((known.by_name.sure & parts) == parts)
-        known.by_name.maybe |= SET_BIT(SET_PRIOR_CRC);
-    if (!(known.by_name.maybe & SET_BIT(SET_PRIOR_CRC)))
-        known.by_name.maybe &= ~SET_BIT(SET_FAMILY_HISTORY);
-    return known;
+    if (known->by_name.sure & SET_BIT(place) && known->by_name.sure & SET_BIT(kind))
+        known->by_name.maybe |= SET_BIT(meant);
+}
+
+/* Each name stands alone: a text that mentions screening does not cancel its code's display. */
+static void add_diagnosis_name(meaning *known, value_sets *sets, const char *name)
+{
+    meaning one = {.by_code = known->by_code};
+    meaning_add_name(&one, sets, name);
+    pair_names(&one, SET_LARGE_BOWEL, SET_CANCER, SET_PRIOR_CRC);
+    pair_names(&one, SET_ARTERY, SET_ARTERY_REPAIR, SET_PRIOR_ASCVD);
+    /* "Family history" matters only with colorectal cancer. */
+    if (!(one.by_name.maybe & SET_BIT(SET_PRIOR_CRC)))
+        one.by_name.maybe &= ~SET_BIT(SET_FAMILY_HISTORY);
+    discount_name(&one, SET_UNRELATED_CONDITION, ~SET_BIT(SET_FAMILY_HISTORY));
+    known->by_name.sure |= one.by_name.sure;
+    known->by_name.maybe |= one.by_name.maybe;
+    known->name = known->name ? known->name : one.name;
+}
+
+static void add_diagnosis(meaning *known, value_sets *sets, const json_t *concept)
+{
+    const json_t *codings = json_object_get(concept, "coding");
+    meaning_add_codes(known, sets, concept);
+    add_diagnosis_name(known, sets, json_text(concept, "text"));
+    for (size_t i = 0; i < json_array_size(codings); i++)
+        add_diagnosis_name(known, sets, json_text(json_array_get(codings, i), "display"));
 }
 
 static int read_condition(listing *list, evidence entry, cairs_error *error)
@@ -110,8 +129,7 @@ static int read_condition(listing *list, evidence entry, cairs_error *error)
     TRY(date_in(&end, entry.item, json, "abatementDateTime|abatementPeriod.end", error));
     if (moment_after(&entry.when, &own->as_of))
         return CAIRS_OK;
-    entry.known = condition_meaning(&own->sets, json_object_get(json, "code"));
-    discount_name(&entry.known, SET_UNRELATED_CONDITION, ~SET_BIT(SET_FAMILY_HISTORY));
+    add_diagnosis(&entry.known, &own->sets, json_object_get(json, "code"));
     doubt_if(&entry,
              json_object_get(json, "verificationStatus") &&
                  !has_code(json, "verificationStatus", "confirmed"),
@@ -132,7 +150,7 @@ static int read_condition(listing *list, evidence entry, cairs_error *error)
 static meaning medication_meaning(listing *list, const resource *medication)
 {
     size_t place = (size_t)(medication - list->own->read.resources);
-    meaning *known = &list->medications[place];
+    meaning *known = &list->referred[place];
     const json_t *parts = json_object_get(medication->json, "ingredient");
     if (list->is_looked_up[place] || is_retracted(medication) || is_modified(medication))
         return *known;
@@ -142,6 +160,57 @@ static meaning medication_meaning(listing *list, const resource *medication)
         meaning_add(known, &list->own->sets,
                     json_object_get(json_array_get(parts, i), "itemCodeableConcept"));
     return *known;
+}
+
+static meaning reason_meaning(listing *list, const resource *item, const json_t *reference)
+{
+    const resource *reason = bundle_resolve(&list->own->read, item, reference);
+    meaning known = {0};
+    if (reason && text_is(reason->type, "Condition")) {
+        size_t place = (size_t)(reason - list->own->read.resources);
+        if (!list->is_looked_up[place])
+            add_diagnosis(&list->referred[place], &list->own->sets,
+                          json_object_get(reason->json, "code"));
+        list->is_looked_up[place] = true;
+        known = list->referred[place];
+    }
+    add_diagnosis_name(&known, &list->own->sets, json_text(reference, "display"));
+    return known;
+}
+
+/* It states its reasons and hypertension is not one, as with propranolol for migraine. */
+static bool has_other_reason(listing *list, const resource *item)
+{
+    const set_mask wanted = SET_BIT(SET_HYPERTENSION);
+    const json_t *codes = json_object_get(item->json, "reasonCode");
+    const json_t *references = json_object_get(item->json, "reasonReference");
+    size_t coded = json_array_size(codes);
+    bool is_stated = false;
+    for (size_t i = 0; i < coded + json_array_size(references); i++) {
+        meaning reason = {0};
+        if (i < coded)
+            add_diagnosis(&reason, &list->own->sets, json_array_get(codes, i));
+        else
+            reason = reason_meaning(list, item, json_array_get(references, i - coded));
+        /* "Portal hypertension" holds both a sure name and a doubtful one. */
+        if ((reason.by_code.sure | (reason.by_name.sure & ~reason.by_name.maybe)) & wanted)
+            return false;
+        is_stated |= reason.name || reason.by_code.sure || reason.in_families & wanted;
+    }
+    return is_stated;
+}
+
+static bool is_only_as_needed(const json_t *json)
+{
+    const json_t *steps = json_object_get(json, "dosageInstruction");
+    steps = steps ? steps : json_object_get(json, "dosage");
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        if (!json_is_true(json_object_get(step, "asNeededBoolean")) &&
+            !json_object_get(step, "asNeededCodeableConcept"))
+            return false;
+    }
+    return json_array_size(steps) > 0;
 }
 
 /* Of a request with several instructions, as in a taper, the last to end; none if one is open. */
@@ -196,9 +265,13 @@ static int read_medicine(listing *list, evidence entry, cairs_error *error)
     meaning_add(&entry.known, &own->sets, json_object_get(json, "medicationCodeableConcept"));
     meaning_add_name(&entry.known, &own->sets, json_text(reference, "display"));
     discount_name(&entry.known, SET_UNRELATED_MEDICINE, MEDICINES);
-    for (set_id id = SET_BP_TREATED; id <= SET_LIPID_TREATED; id++)
-        weigh(own, &entry, id, id, true);
+    weigh(own, &entry, SET_STATIN, SET_STATIN, true);
+    weigh(own, &entry, SET_LIPID_TREATED, SET_LIPID_TREATED, true);
     weigh(own, &entry, SET_STATIN, SET_LIPID_TREATED, false);
+    doubt_if(&entry, is_only_as_needed(json), "the medicine is taken only as needed");
+    doubt_if(&entry, has_other_reason(list, entry.item),
+             "the medicine is given for another reason than hypertension");
+    weigh(own, &entry, SET_BP_TREATED, SET_BP_TREATED, true);
 
     membership found = among(&entry.known, MEDICINES | SET_BIT(SET_UNRELATED_MEDICINE));
     if (found.sure || found.maybe)
@@ -224,7 +297,10 @@ static int read_procedure(listing *list, evidence entry, cairs_error *error)
         return CAIRS_OK;
     meaning_add(&entry.known, &own->sets, json_object_get(json, "code"));
     doubt_if(&entry, !text_is(status, "completed"), "the procedure is not marked completed");
-    weigh(own, &entry, SET_REVASCULARISATION, SET_PRIOR_ASCVD, false);
+    pair_names(&entry.known, SET_ARTERY, SET_ARTERY_REPAIR, SET_REVASCULARISATION);
+    /* Most procedures are coded in CPT, which is not listed, so a name is enough to rule one out.
+     */
+    weigh(own, &entry, SET_REVASCULARISATION, SET_PRIOR_ASCVD, !entry.known.name);
 
     int32_t today = own->as_of.first_date;
     if (entry.when.text && years_between(entry.when.last_date, today) >= ENDOSCOPY_YEARS)
@@ -247,11 +323,21 @@ static int read_relative(listing *list, evidence entry, cairs_error *error)
     if (moment_after(&entry.when, &own->as_of) ||
         (!degree.sure && !degree.maybe && kin.in_system & SET_BIT(SET_FIRST_DEGREE)))
         return CAIRS_OK;
+    finding *so_far = &own->findings[SET_FAMILY_HISTORY];
+    if (so_far->standing == STANDING_MISSING &&
+        (text_is(json_text(json, "status"), "health-unknown") ||
+         json_object_get(json, "dataAbsentReason")))
+        *so_far = finding_from(&entry, STANDING_UNCERTAIN, "a relative's health is not known");
     doubt_if(&entry, !degree.sure, "the relative may or may not be of the first degree");
     for (size_t i = 0; i < json_array_size(conditions); i++) {
-        entry.known =
-            condition_meaning(&own->sets, json_object_get(json_array_get(conditions, i), "code"));
+        entry.known = (meaning){0};
+        meaning_add(&entry.known, &own->sets,
+                    json_object_get(json_array_get(conditions, i), "code"));
+        pair_names(&entry.known, SET_LARGE_BOWEL, SET_CANCER, SET_PRIOR_CRC);
+        entry.known.by_name.maybe &= ~SET_BIT(SET_FAMILY_HISTORY);
         weigh(own, &entry, SET_PRIOR_CRC, SET_FAMILY_HISTORY, true);
+        /* Some systems code a relative's disease as the patient's family history of it. */
+        weigh(own, &entry, SET_FAMILY_HISTORY, SET_FAMILY_HISTORY, false);
     }
     return CAIRS_OK;
 }
@@ -304,12 +390,12 @@ static finding without_evidence(const chart *own, set_id id)
 int chart_read_lists(chart *own, cairs_error *error)
 {
     size_t count = own->read.count;
-    listing list = {own, array_new(count, sizeof *list.medications),
+    listing list = {own, array_new(count, sizeof *list.referred),
                     array_new(count, sizeof *list.is_looked_up)};
-    int status = list.medications && list.is_looked_up ? CAIRS_OK : FAIL_MEMORY(error);
+    int status = list.referred && list.is_looked_up ? CAIRS_OK : FAIL_MEMORY(error);
     for (size_t i = 0; i < count && status == CAIRS_OK; i++)
         status = read_entry(&list, &own->read.resources[i], error);
-    free(list.medications);
+    free(list.referred);
     free(list.is_looked_up);
     for (set_id id = MEASUREMENTS; id < CHART_INPUTS; id++)
         if (own->findings[id].standing == STANDING_MISSING)

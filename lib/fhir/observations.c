@@ -143,7 +143,7 @@ static bool is_rival(const result *other, const result *best)
 {
     return other->found.standing == STANDING_RECORDED && other->is_revised >= best->is_revised &&
            other->found.when.text && !moment_after(&best->found.when, &other->found.when) &&
-           (best->found.word || text_is(other->found.unit, best->found.unit));
+           (best->found.word || span_is_caseless(span_of(other->found.unit), best->found.unit));
 }
 
 /* Results that nothing puts in order must agree, but blood pressures are averaged. */
@@ -200,11 +200,15 @@ int chart_read_observations(chart *own, cairs_error *error)
     free(list.items);
 
     finding *egfr = &own->findings[SET_EGFR];
-    const finding *creatinine = &own->findings[SET_CREATININE];
+    finding *creatinine = &own->findings[SET_CREATININE];
     if (egfr->standing == STANDING_RECORDED && creatinine->standing == STANDING_RECORDED &&
         creatinine->when.first_date > egfr->when.last_date) {
         egfr->standing = STANDING_TOO_OLD;
         egfr->note = "a later creatinine gives it instead";
+    } else if (egfr->standing != STANDING_RECORDED && creatinine->standing == STANDING_RECORDED &&
+               egfr->when.first_date > creatinine->when.last_date) {
+        creatinine->standing = STANDING_TOO_OLD;
+        creatinine->note = "there is a later eGFR, though it cannot be used";
     }
     return status;
 }

@@ -34,6 +34,9 @@ const char *const SET_NAMES[SETS] = {"total_cholesterol",
                                      "first_degree_relative",
                                      "large_bowel",
                                      "cancer",
+                                     "artery",
+                                     "artery_repair",
+                                     "hypertension",
                                      "unrelated_condition",
                                      "unrelated_medicine"};
 

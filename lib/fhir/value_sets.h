@@ -40,6 +40,9 @@ typedef enum set_id {
     SET_FIRST_DEGREE,
     SET_LARGE_BOWEL,
     SET_CANCER,
+    SET_ARTERY,
+    SET_ARTERY_REPAIR,
+    SET_HYPERTENSION,
     SET_UNRELATED_CONDITION,
     SET_UNRELATED_MEDICINE,
     SETS
@@ -49,6 +52,7 @@ extern const char *const SET_NAMES[SETS];
 
 typedef uint32_t set_mask;
 #define SET_BIT(id) ((set_mask)1 << (id))
+_Static_assert(SETS <= 8 * sizeof(set_mask), "each set needs a bit");
 
 typedef struct membership {
     set_mask sure, maybe;

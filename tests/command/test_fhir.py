@@ -161,6 +161,7 @@ CHOLESTEROL = {
     "corrected": ([OLD, cholesterol(200, status="corrected")], "200 mg/dL"),
     "twice": ([OLD, OLD], "180 mg/dL"),
     "two that differ": ([OLD, cholesterol(200)], "uncertain"),
+    "two that differ, from two laboratories": ([OLD, result("2093-3", 240, "mg/dl")], "uncertain"),
     "an annotation": ([result("2093-3", 200, "mg/dL{calc}")], "200 mg/dL"),
     "two units": ([OLD, result("14647-2", 4.65, "mmol/L")], "4.65 mmol/L"),
     "a comparator": (
@@ -267,6 +268,13 @@ def test_creatinine_stands_in_for_an_earlier_or_capped_egfr(cairs, egfr):
     (found,) = cairs.rows(*words, input=whole)
     (stated,) = cairs.rows(*words, "--set", f"egfr={by_ckd_epi}", input=whole)
     assert math.isclose(float(found["clinical_risk"]), float(stated["clinical_risk"]))
+
+
+def test_an_earlier_creatinine_does_not_stand_in_for_a_capped_egfr(read):
+    capped = quantity(60, "mL/min/{1.73_m2}", comparator=">")
+    during_illness = result("2160-0", 2.4, "mg/dL", "2024-06-01")
+    found = read(bundle(observation("98979-8", valueQuantity=capped), during_illness))
+    assert [answer(found[name]) for name in ("egfr", "creatinine")] == ["unusable", "too_old"]
 
 
 def test_the_age_of_a_value_and_its_limit(read):
@@ -414,12 +422,27 @@ def until(end):
     return [{"timing": {"repeat": {"boundsPeriod": {"end": end}}}}]
 
 
+def because(*reasons):
+    return medicine(UNLISTED, "propranolol 40 MG Oral Tablet", reasonCode=list(reasons))
+
+
+def worded(entry, text):
+    return entry | {"code": entry["code"] | {"text": text}}
+
+
+def local_procedure(name):
+    return procedure("", "1999") | {"code": concept("urn:local", "7", name)}
+
+
 # Codes that are in no value set. They are made up, to stand for the many that are not listed.
 UNLISTED = "999000"
 LISINOPRIL = {"resourceType": "Medication", "id": "m", "code": concept(RXNORM, "314076")}
 COLON_CANCER = concept(SNOMED, "363406005")
 TREATED = {"bp_treated": "yes"}
 STATIN = {"statin": "yes", "lipid_treated": "yes"}
+PERHAPS_TREATED = {"bp_treated": "uncertain"}
+PERHAPS_ASCVD = {"prior_ascvd": "uncertain"}
+PERHAPS_FAMILY = {"family_history": "uncertain"}
 ANY_MEDICINE = dict.fromkeys(LISTS["medicines"], "uncertain")
 ANY_CONDITION = dict.fromkeys(LISTS["conditions"] | {"family_history"}, "uncertain")
 ENTRIES = {
@@ -542,6 +565,70 @@ ENTRIES = {
     "some relative": (relative("FAMMEMB", COLON_CANCER), {"family_history": "uncertain"}),
     "a father's diabetes": (relative("FTH", concept(ICD, "E11.9")), {}),
     "a history in error": (relative("MTH", COLON_CANCER, status="entered-in-error"), {}),
+    "a mother's, as a family history": (relative("MTH", concept(ICD, "Z80.0")), PERHAPS_FAMILY),
+    "a mother's, by screening": (
+        relative("MTH", concept(SNOMED, UNLISTED, "Colon cancer found by screening")),
+        PERHAPS_FAMILY,
+    ),
+    "a mother's stroke": (
+        relative("MTH", concept(SNOMED, UNLISTED, "Family history of stroke")),
+        {},
+    ),
+    "a father who is not known": (
+        relative("FTH", None, status="health-unknown", condition=None),
+        PERHAPS_FAMILY,
+    ),
+    "an aunt who is not known": (
+        relative("AUNT", None, status="health-unknown", condition=None),
+        {},
+    ),
+    "for migraine": (because({"text": "Migraine prophylaxis"}), PERHAPS_TREATED),
+    "for heart failure": (because(concept(ICD, "I50.22")), PERHAPS_TREATED),
+    "for varices": (because({"text": "Portal hypertension"}), PERHAPS_TREATED),
+    "for two reasons": (because({"text": "Migraine"}, concept(ICD, "I10")), TREATED),
+    "for pressure": (because({"text": "High blood pressure"}), TREATED),
+    "for a reason that cannot be read": (because(concept("urn:local", "7")), TREATED),
+    "a combination for lipids": (
+        medicine("597980", reasonCode=[{"text": "Hyperlipidemia"}]),
+        STATIN | PERHAPS_TREATED,
+    ),
+    "as needed": (
+        medicine("314076", dosageInstruction=[{"asNeededBoolean": True}]),
+        PERHAPS_TREATED,
+    ),
+    "daily and as needed": (
+        medicine(
+            "314076", dosageInstruction=[{"asNeededBoolean": True}, {"asNeededBoolean": False}]
+        ),
+        TREATED,
+    ),
+    "an ointment": (medicine(UNLISTED, "diltiazem 2% rectal ointment"), {}),
+    "a stent": (local_procedure("Placement of stent in left coronary artery"), PERHAPS_ASCVD),
+    "a stent, in short": (local_procedure("PCI to LAD"), PERHAPS_ASCVD),
+    "a bypass, inverted": (local_procedure("Bypass Coronary Artery, One Artery"), PERHAPS_ASCVD),
+    "a bypass in the leg": (local_procedure("Femoral-popliteal bypass"), PERHAPS_ASCVD),
+    "an unnamed procedure": (local_procedure(None), PERHAPS_ASCVD),
+    "a gastric bypass": (local_procedure("Gastric bypass"), {}),
+    "a calcium score": (local_procedure("CT coronary artery calcium score"), {}),
+    "a past bypass in the leg": (
+        condition(SNOMED, UNLISTED, "History of femoropopliteal bypass"),
+        PERHAPS_ASCVD,
+    ),
+    "a stent in the leg": (condition(ICD, "Z95.820"), PERHAPS_ASCVD),
+    "diabetic angiopathy": (condition(ICD, "E11.51"), {"diabetes": "yes"} | PERHAPS_ASCVD),
+    "rheumatic heart failure": (condition(ICD, "I09.81"), {"prior_heart_failure": "yes"}),
+    "diabetes in pregnancy": (condition(ICD, "O24.919"), {"diabetes": "uncertain"}),
+    "an abbreviation": (condition(SNOMED, UNLISTED, "T2DM"), {"diabetes": "uncertain"}),
+    "found by screening": (
+        worded(condition(SNOMED, UNLISTED, "Coronary arteriosclerosis"), "Found on screening CT"),
+        PERHAPS_ASCVD,
+    ),
+    "hypertension": (condition(SNOMED, "38341003"), {}),
+    "hypertension with diabetes": (
+        condition(SNOMED, "38341003", "Hypertension associated with diabetes"),
+        {"diabetes": "uncertain"},
+    ),
+    "a family's, by its code": (worded(condition(ICD, "Z83.3"), "Diabetes in mother"), {}),
 }
 
 
@@ -550,6 +637,20 @@ def test_what_an_entry_means_in_complete_lists(read, case):
     entry, expected = ENTRIES[case]
     found = read(bundle(entry, LISINOPRIL), *COMPLETE)
     assert {flag: answer(found[flag]) for flag in FLAGS} == dict.fromkeys(FLAGS, "no") | expected
+
+
+@pytest.mark.parametrize(("code", "expected"), [("I10", "yes"), ("I50.22", "uncertain")])
+def test_a_medicine_s_reason_may_be_a_condition(read, code, expected):
+    order = medicine("314076", reasonReference=[{"reference": "Condition/c"}])
+    assert answer(read(bundle(order, condition(ICD, code, id="c")))["bp_treated"]) == expected
+
+
+def test_a_search_s_error_is_refused_but_its_warning_is_not(read, refusal):
+    def outcome(severity):
+        return {"resourceType": "OperationOutcome", "issue": [{"severity": severity}]}
+
+    assert "entry 1 is a request that failed" in refusal(bundle(outcome("error")))
+    assert answer(read(bundle(outcome("warning"), OLD))["total_cholesterol"]) == "180 mg/dL"
 
 
 def test_a_sure_entry_outweighs_a_doubt_in_either_order(read):
