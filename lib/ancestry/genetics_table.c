@@ -2,6 +2,7 @@
 #include "ancestry/genetics.h"
 
 #include "ancestry/panel_layout.h"
+#include "io/json_read.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -34,9 +35,8 @@ typedef struct groups_reader {
 
 static span score_of_row(const cairs_table *table, size_t row, char *scratch)
 {
-    size_t column = table_find(table, "score");
-    span name = column == NOT_FOUND ? span_of(NULL) : table_cell_text(table, column, row, scratch);
-    return name.bytes && name.size ? name : span_of("score");
+    span name = table_cell_text(table, table_find(table, "score"), row, scratch);
+    return name.size ? name : span_of("score");
 }
 
 /* A `fallback` of NaN makes the figure required. */
@@ -209,7 +209,7 @@ static int read_object(const char *file_names[GENETIC_TABLES], genetics_form *fo
         return FAIL(error, CAIRS_ERROR_FORMAT, "the form of \"genetics\" must be caprs or gpsmult");
     bool takes_genotypes = false;
     for (size_t i = 0; i < GENETIC_TABLES; i++) {
-        file_names[i] = json_string_value(json_object_get(object, TABLE_KEYS[i]));
+        file_names[i] = json_text(object, TABLE_KEYS[i]);
         takes_genotypes |= i != GROUPS_TABLE && json_object_get(object, TABLE_KEYS[i]);
     }
     for (size_t i = 0; i < (takes_genotypes ? GENETIC_TABLES : 1); i++)
@@ -357,7 +357,7 @@ int genetics_tables(const genetics *half, const json_t *object, table_receiver r
 {
     int status = CAIRS_OK;
     for (size_t i = 0; status == CAIRS_OK && i < table_count_of(half); i++) {
-        const char *name = json_string_value(json_object_get(object, TABLE_KEYS[i]));
+        const char *name = json_text(object, TABLE_KEYS[i]);
         cairs_table *table = NULL;
         if (!name)
             return FAIL(error, CAIRS_ERROR_FORMAT, "the manifest names no %s table", TABLE_KEYS[i]);

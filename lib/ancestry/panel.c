@@ -80,7 +80,7 @@ int panel_new(panel **out, size_t pcs, size_t site_count, size_t cluster_count, 
 
 static char lone_base(span allele)
 {
-    return (char)(allele.size == 1 && base_of(allele.bytes[0]) ? to_upper(allele.bytes[0]) : '\0');
+    return (char)(single_base(allele) ? to_upper(allele.bytes[0]) : '\0');
 }
 
 bool panel_site_from(panel_site *out, const site *written)

@@ -86,7 +86,7 @@ static int sight_site(survey *self, const reference_view *view, const locus *fou
                      .flipped = matched.found == OUTCOME_FLIPPED ||
                                 matched.found == OUTCOME_IMPLIED_FLIPPED};
     if (sought.form == SHAPE_SNP && !seen.flipped && record->flags & VARIANT_HAS_REFERENCE &&
-        record->alleles[0].size == 1 && base_of(record->alleles[0].bytes[0]))
+        single_base(record->alleles[0]))
         seen.reference = to_upper(record->alleles[0].bytes[0]);
     if (!count_alleles(&seen, self->reference, &decoded, view))
         return CAIRS_OK;

@@ -97,7 +97,7 @@ int blame_row(int status, const cairs_table *table, size_t row, cairs_error *err
 /* Empty if there is nothing there. */
 static span cell_or_nothing(const cairs_table *table, size_t column, size_t row, char *scratch)
 {
-    span cell = column == NOT_FOUND ? span_of(NULL) : table_cell_text(table, column, row, scratch);
+    span cell = table_cell_text(table, column, row, scratch);
     return !cell.bytes || span_is(cell, "NA") || span_is(cell, ".") ? span_of(NULL) : cell;
 }
 

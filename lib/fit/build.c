@@ -202,8 +202,7 @@ static void forget_old_score(json_t *manifest, bool keeps_panel)
     for (size_t i = 0; i < COUNT_OF(RECORDS); i++)
         json_object_del(manifest, RECORDS[i]);
     for (size_t i = json_array_size(sources); i-- > 0;) {
-        span figures =
-            span_of(json_string_value(json_object_get(json_array_get(sources, i), "figures")));
+        span figures = span_of(json_text(json_array_get(sources, i), "figures"));
         if (span_starts_with(figures, "score ") || span_starts_with(figures, "effect per SD") ||
             (span_starts_with(figures, "ancestry panel") && !keeps_panel))
             json_array_remove(sources, i);

@@ -3,6 +3,7 @@
 #include "base/calls.h"
 #include "fit/study.h"
 #include "genotype/reader.h"
+#include "io/json_read.h"
 #include "score/weights.h"
 
 #include <math.h>
@@ -128,7 +129,7 @@ static int add_sources(json_t *manifest, const study *self, cairs_error *error)
     TRY(member_set(manifest, "sources", kept, error));
     for (size_t i = 0; i < json_array_size(sources); i++) {
         json_t *entry = json_array_get(sources, i);
-        const char *figures = span_of(json_string_value(json_object_get(entry, "figures"))).bytes;
+        const char *figures = span_of(json_text(entry, "figures")).bytes;
         bool is_used =
             strstr(figures, "quations") || strstr(figures, "threshold") ||
             (strstr(figures, "incidence") && !setting_count(self->chosen, "rates")) ||
@@ -198,7 +199,7 @@ static int write_manifest(json_t *manifest, const study *self, cairs_error *erro
 static int make_model(cairs_model **out, const study *self, cairs_error *error)
 {
     const job *work = &self->chosen->work;
-    named_table rates = {json_string_value(json_object_get(self->risk, "rates"))};
+    named_table rates = {json_text(self->risk, "rates")};
     cairs_table *owned = NULL;
     genetics *half = NULL;
     json_t *manifest =

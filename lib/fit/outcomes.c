@@ -2,6 +2,7 @@
 
 #include "ancestry/sites.h"
 #include "base/random.h"
+#include "stats/survival.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ const option OUTCOME_OPTIONS[] = {
     {"time", OPTION_TEXT, "COLUMN",
      .help =
          "time from entry to the event or censoring (default: the column time, if there is one)"},
-    {"time-unit", OPTION_CHOICE, "years|months|weeks|days", "years", .help = "of the times"},
+    {"time-unit", OPTION_CHOICE, TIME_UNIT_CHOICES, "years", .help = "of the times"},
     {"family", OPTION_TEXT, "COLUMN",
      .help = "people who share a value here, other than 0, stay in one split (default: the column "
              "family, if there is one)"},
@@ -28,14 +29,6 @@ const char *column_named(const cairs_table *cohort, const settings *chosen, cons
 {
     const char *given = setting_text(chosen, name);
     return given || table_find(cohort, name) == NOT_FOUND ? given : name;
-}
-
-int column_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
-                   cairs_error *error)
-{
-    size_t column;
-    TRY(table_require(cohort, name, &column, error));
-    return table_numbers(out, cohort, column, work, error);
 }
 
 int refuse_twins(const names *labels, const char *what, cairs_error *error)
@@ -56,13 +49,13 @@ int refuse_twins(const names *labels, const char *what, cairs_error *error)
 int outcomes_read_years(outcomes *out, const cairs_table *cohort, const settings *chosen,
                         cairs_error *error)
 {
-    static const double IN_YEAR[] = {1, 12, 365.25 / 7, 365.25};
     const char *name = column_named(cohort, chosen, "time");
     if (!name)
         return CAIRS_OK;
-    TRY(column_numbers(&out->years, cohort, name, &chosen->work, error));
+    TRY(table_require_numbers(&out->years, cohort, name, &chosen->work, error));
+    double in_year = TIME_UNITS[setting_choice(chosen, "time-unit")].in_year;
     for (size_t row = 0; row < out->count; row++) {
-        out->years[row] /= IN_YEAR[setting_choice(chosen, "time-unit")];
+        out->years[row] /= in_year;
         if (out->years[row] > LONGEST_YEARS)
             return FAIL_ROW(
                 error, cohort, row,
@@ -135,7 +128,8 @@ int outcomes_read(outcomes *out, const cairs_table *cohort, const input *ids,
 {
     *out = (outcomes){cairs_table_row_count(cohort), .cohort = cohort, .ids = ids,
                       .seed = (uint64_t)setting_number(chosen, "seed")};
-    TRY(column_numbers(&out->event, cohort, setting_text(chosen, "event"), &chosen->work, error));
+    TRY(table_require_numbers(&out->event, cohort, setting_text(chosen, "event"), &chosen->work,
+                              error));
     size_t kinds[3] = {0};
     for (size_t row = 0; row < out->count; row++) {
         double event = out->event[row];

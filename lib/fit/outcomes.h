@@ -21,8 +21,6 @@ typedef struct outcomes {
 
 /* The column that an option names, or else the one of the option's own name, or else NULL. */
 const char *column_named(const cairs_table *cohort, const settings *chosen, const char *name);
-int column_numbers(double **out, const cairs_table *cohort, const char *name, const job *work,
-                   cairs_error *error);
 
 /* Refuses two labels that may be one, typed in two ways. `what` is their kind, in the plural. */
 int refuse_twins(const names *labels, const char *what, cairs_error *error);

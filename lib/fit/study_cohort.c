@@ -75,9 +75,9 @@ static int read_covariate(study *self, size_t index, cairs_error *error)
     double *values = NULL;
     if (!(self->covariates[index] = study_column(self)))
         return FAIL_MEMORY(error);
-    int status = column_numbers(&values, self->plan.patients,
-                                setting_text_at(self->chosen, "covariate", index),
-                                &self->chosen->work, error);
+    int status = table_require_numbers(&values, self->plan.patients,
+                                       setting_text_at(self->chosen, "covariate", index),
+                                       &self->chosen->work, error);
     for (size_t row = 0; status == CAIRS_OK && row < self->count; row++) {
         self->covariates[index][row] = values[row];
         self->faults[row] |= isfinite(values[row]) ? 0 : WHEN(WITHOUT_COVARIATE);

@@ -1,6 +1,7 @@
 #include "genotype/consumer.h"
 
 #include "genotype/roster.h"
+#include "io/path.h"
 #include "io/zip.h"
 
 #include <math.h>
@@ -237,8 +238,7 @@ static int read_zip(probes *list, feed *contents, cairs_error *error)
 static int name_person(reader *common, cairs_error *error)
 {
     static const char *const ENDINGS[] = {".zip", ".gz", ".zst", ".txt", ".csv", ".tsv"};
-    const char *slash = strrchr(common->name, '/');
-    span name = span_of(slash ? slash + 1 : common->name);
+    span name = path_file_name(common->name);
     for (size_t i = 0; i < COUNT_OF(ENDINGS); i++)
         if (span_has_ending(name, ENDINGS[i]) && name.size > strlen(ENDINGS[i]))
             name.size -= strlen(ENDINGS[i]);

@@ -1,6 +1,7 @@
 #include "io/output.h"
 
 #include "base/buffer.h"
+#include "io/path.h"
 #include "io/source.h"
 
 #include <errno.h>
@@ -21,12 +22,6 @@ struct output {
     int descriptor;
 };
 
-static size_t folder_size(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
-}
-
 /* /dev/stdout and /dev/fd/3 name a file that the host holds open, which a rename would orphan. */
 static bool names_descriptor(const char *path)
 {
@@ -44,7 +39,7 @@ static int follow_links(output *file, cairs_error *error)
             names_descriptor(place->bytes) ? 0 : readlink(place->bytes, target, sizeof target);
         if (size <= 0)
             return CAIRS_OK;
-        place->size = target[0] == '/' ? 0 : folder_size(place->bytes);
+        place->size = target[0] == '/' ? 0 : path_folder(place->bytes).size;
         buffer_append(place, target, (size_t)size);
     }
     errno = ELOOP;
@@ -55,7 +50,7 @@ static int create_temporary(output *file, mode_t mode, cairs_error *error)
 {
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         file->temporary.size = 0;
-        buffer_append(&file->temporary, file->place.bytes, folder_size(file->place.bytes));
+        buffer_append(&file->temporary, file->place.bytes, path_folder(file->place.bytes).size);
         buffer_printf(&file->temporary, ".cairs-%ld-%d.part", (long)getpid(), attempt);
         if (file->temporary.failed)
             return FAIL_MEMORY(error);

@@ -23,7 +23,8 @@ span table_cell(const cairs_table *table, size_t column, size_t row);
 size_t table_level_count(const cairs_table *table, size_t column);
 span table_level(const cairs_table *table, size_t column, size_t code);
 
-/* A cell of either type as text; a number is written into `scratch`, of NUMBER_SIZE bytes. */
+/* A cell of either type as text; a number is written into `scratch`, of NUMBER_SIZE bytes. Every
+ * cell of the column NOT_FOUND is missing. */
 span table_cell_text(const cairs_table *table, size_t column, size_t row, char *scratch);
 
 /* Reads a number from text in this table, with its file's decimal mark. Returns the bytes used,
@@ -34,6 +35,10 @@ size_t table_scan_number(const cairs_table *table, span text, double *value);
  * Any other text is an error that names the row and column. */
 int table_numbers(double **out, const cairs_table *table, size_t column, const job *work,
                   cairs_error *error);
+
+/* table_require, then table_numbers. */
+int table_require_numbers(double **out, const cairs_table *table, const char *name, const job *work,
+                          cairs_error *error);
 
 /* A column of either type as codes into its distinct values, -1 for missing. The caller releases
  * both. This is how identifiers are joined and groups are formed. */
@@ -68,8 +73,6 @@ int table_attach(cairs_table *table, const char *name, cairs_table *attachment, 
 
 extern const option *const TABLE_READ_OPTIONS[];
 extern const option *const TABLE_WRITE_OPTIONS[];
-
-int table_read_stream(cairs_table **out, stream *input, const job *work, cairs_error *error);
 
 /* A table that is in memory; messages call it `name`. */
 int table_read_text(cairs_table **out, const char *name, span text, cairs_error *error);

@@ -187,3 +187,11 @@ int table_numbers(double **out, const cairs_table *table, size_t column, const j
     }
     return status;
 }
+
+int table_require_numbers(double **out, const cairs_table *table, const char *name, const job *work,
+                          cairs_error *error)
+{
+    size_t column;
+    TRY(table_require(table, name, &column, error));
+    return table_numbers(out, table, column, work, error);
+}

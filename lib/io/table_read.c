@@ -296,7 +296,7 @@ static int read_header(reading *state, cairs_error *error)
     return CAIRS_OK;
 }
 
-int table_read_stream(cairs_table **out, stream *input, const job *work, cairs_error *error)
+static int read_stream(cairs_table **out, stream *input, const job *work, cairs_error *error)
 {
     job alone = job_alone();
     work = work ? work : &alone;
@@ -333,7 +333,7 @@ int table_read_text(cairs_table **out, const char *name, span text, cairs_error 
     if (status == CAIRS_OK)
         status = stream_open(&input, memory, error);
     if (status == CAIRS_OK)
-        status = table_read_stream(out, input, NULL, error);
+        status = read_stream(out, input, NULL, error);
     stream_close(input);
     source_close(memory);
     return status;
@@ -343,7 +343,7 @@ static int read_path(cairs_table **out, const char *path, const job *work, cairs
 {
     stream *input = NULL;
     TRY(stream_open_path(&input, path, error));
-    int status = table_read_stream(out, input, work, error);
+    int status = read_stream(out, input, work, error);
     stream_close(input);
     return status;
 }

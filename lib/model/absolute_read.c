@@ -11,10 +11,7 @@
 static int require_numbers(double **out, const cairs_table *table, const char *name,
                            cairs_error *error)
 {
-    job alone = job_alone();
-    size_t column;
-    TRY(table_require(table, name, &column, error));
-    TRY(table_numbers(out, table, column, &alone, error));
+    TRY(table_require_numbers(out, table, name, NULL, error));
     for (size_t row = 0; row < cairs_table_row_count(table); row++)
         if (isnan((*out)[row]))
             return FAIL(error, CAIRS_ERROR_FORMAT, "%s: %s is missing",

@@ -36,8 +36,7 @@ static int check_sources(cairs_table *checks, const cairs_model *model, cairs_er
     size_t unverified = 0;
     size_t substitutes = 0;
     for (size_t i = 0; i < count; i++) {
-        span status =
-            span_of(json_string_value(json_object_get(json_array_get(sources, i), "status")));
+        span status = span_of(json_text(json_array_get(sources, i), "status"));
         unverified += span_is_caseless(status, "unverified");
         substitutes += span_is_caseless(status, "substitute");
     }

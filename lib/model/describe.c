@@ -114,19 +114,14 @@ static void describe_record(buffer *rows, const char *field, const json_t *recor
         manifest_print_line(rows, record);
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void describe_origins(buffer *rows, const json_t *manifest)
 {
     const json_t *sources = json_object_get(manifest, "sources");
     const json_t *calibrations = json_object_get(manifest, "calibrations");
     for (size_t i = 0; i < json_array_size(sources); i++) {
         const json_t *entry = json_array_get(sources, i);
-        begin(rows, "source", "%s (%s): %s. Terms: %s", text_of(entry, "figures"),
-              text_of(entry, "status"), text_of(entry, "source"), text_of(entry, "terms"));
+        begin(rows, "source", "%s (%s): %s. Terms: %s", json_text(entry, "figures"),
+              json_text(entry, "status"), json_text(entry, "source"), json_text(entry, "terms"));
     }
     for (size_t i = 0; i < json_array_size(calibrations); i++)
         describe_record(rows, "calibration", json_array_get(calibrations, i));

@@ -1,5 +1,6 @@
 /* Everyone in a table: risks on the workers, then their reasons and the summary. */
 #include "predict/reasons.h"
+#include "stats/distribution.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,7 +38,7 @@ static int assess_rows(void *context, size_t worker, size_t task, cairs_error *e
         found->z[row] = person.z;
         found->coverage[row] = person.coverage;
         KEEP(found->threshold_age, person.threshold_age);
-        KEEP(run->percentiles, 50 * erfc(-person.z * M_SQRT1_2));
+        KEEP(run->percentiles, 100 * normal_cdf(person.z));
         if (found->age) {
             found->age[row] = person.age;
             found->baseline_risk[row] = person.baseline_risk;

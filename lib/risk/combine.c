@@ -1,5 +1,7 @@
 #include "risk/combine.h"
 
+#include "stats/distribution.h"
+
 #include <math.h>
 
 static double scale_hazard(double risk, double log_multiplier)
@@ -13,7 +15,7 @@ double risk_on_scale(risk_scale scale, double risk)
     case SCALE_LOG:
         return log(risk);
     case SCALE_LOGIT:
-        return log(risk / (1 - risk));
+        return logit(risk);
     case SCALE_CLOGLOG:
         return log(-log1p(-risk));
     default:

@@ -1,6 +1,7 @@
 /* The Pooled Cohort Equations, and their 2018 revision. Coefficients are in the order of the terms.
  */
 #include "risk/clinical.h"
+#include "stats/distribution.h"
 
 #include <math.h>
 
@@ -110,5 +111,5 @@ double pce_revised_risk(const risk_factors *person)
                                    black * ratio,
                                    black * pressure * treated,
                                    black * pressure * age};
-    return 1 / (1 + exp(-weighted_terms(REVISED[person->male], terms, REVISED_TERMS)));
+    return inverse_logit(weighted_terms(REVISED[person->male], terms, REVISED_TERMS));
 }

@@ -1,5 +1,7 @@
 #include "risk/prevent.h"
 
+#include "stats/distribution.h"
+
 #include <math.h>
 
 prevent_variant prevent_variant_for(const risk_factors *person)
@@ -64,5 +66,5 @@ double prevent_risk(const risk_factors *person, prevent_variant variant,
     if (variant == PREVENT_AUTO)
         variant = prevent_variant_for(person);
     const double *row = PREVENT_COEFFICIENTS[variant][thirty_years][outcome][person->male];
-    return 1 / (1 + exp(-weighted_terms(row, terms, PREVENT_TERMS)));
+    return inverse_logit(weighted_terms(row, terms, PREVENT_TERMS));
 }

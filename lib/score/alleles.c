@@ -32,11 +32,6 @@ uint32_t alleles_trim(span *first, span *second)
     return shift;
 }
 
-static uint8_t single_base(span allele)
-{
-    return allele.size == 1 ? base_of(allele.bytes[0]) : 0;
-}
-
 bool alleles_encode(const site *written, uint32_t *code)
 {
     uint8_t effect = single_base(written->effect);

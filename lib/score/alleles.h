@@ -15,6 +15,12 @@ static inline uint8_t base_of(char letter)
     return BASE_BITS[(uint8_t)letter];
 }
 
+/* 0 unless the allele is one base. */
+static inline uint8_t single_base(span allele)
+{
+    return allele.size == 1 ? base_of(allele.bytes[0]) : 0;
+}
+
 static inline uint8_t bases_complement(uint8_t bases)
 {
     return (uint8_t)(UINT64_C(0xf7b3d591e6a2c480) >> 4 * bases & 15);

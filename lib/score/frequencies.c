@@ -40,9 +40,7 @@ typedef struct lookup {
 
 static span cell(const lookup *known, size_t column, size_t row, char *scratch)
 {
-    span text = known->columns[column] == NOT_FOUND
-                    ? span_of("")
-                    : table_cell_text(known->table, known->columns[column], row, scratch);
+    span text = table_cell_text(known->table, known->columns[column], row, scratch);
     return text.bytes ? text : span_of("");
 }
 

@@ -37,8 +37,7 @@ static bool next_change(const locus *records, change *found)
                 record, allele, record->position, record->alleles[0], record->alleles[allele],
                 0,      0};
             found->position += alleles_trim(&found->from, &found->to);
-            if (found->from.size == 1 && found->to.size == 1 && base_of(found->from.bytes[0]) &&
-                base_of(found->to.bytes[0])) {
+            if (single_base(found->from) && single_base(found->to)) {
                 found->from_base = base_of(found->from.bytes[0]);
                 found->to_base = base_of(found->to.bytes[0]);
             }
@@ -134,7 +133,7 @@ static void match_observed(match *out, const locus *records, const alleles *soug
         uint32_t effect_allele = UINT32_MAX;
         for (uint32_t allele = 0; allele < record->allele_count; allele++) {
             span text = record->alleles[allele];
-            uint8_t base = text.size == 1 ? base_of(text.bytes[0]) : 0;
+            uint8_t base = single_base(text);
             shown |= base ? base : 16;
             effect_allele = base == sought->effect_base ? allele : effect_allele;
         }

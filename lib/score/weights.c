@@ -1,6 +1,7 @@
 #include "score/weights.h"
 
 #include "base/number.h"
+#include "io/path.h"
 #include "io/table.h"
 #include "score/frequencies.h"
 #include "score/placement.h"
@@ -85,8 +86,7 @@ static int read_as_table(scoring_file *file, cairs_error *error)
 
 static span name_from_path(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    span name = span_of(slash ? slash + 1 : path);
+    span name = path_file_name(path);
     span stem = span_cut(&name, '.');
     return stem.size ? stem : span_of("score");
 }

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+const time_unit TIME_UNITS[TIME_UNIT_COUNT] = {
+    {"years", 1}, {"months", 12}, {"weeks", 365.25 / 7}, {"days", 365.25}};
+
 static int follow_up_new(follow_up *out, size_t count, cairs_error *error)
 {
     *out = (follow_up){0};

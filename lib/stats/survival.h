@@ -13,6 +13,16 @@
 
 enum { EVENT_CENSORED, EVENT_OUTCOME, EVENT_COMPETING, EVENT_KINDS };
 
+/* The choices of a `time-unit` option, and the units in that order. */
+#define TIME_UNIT_CHOICES "years|months|weeks|days"
+enum { TIME_UNIT_COUNT = 4 };
+
+typedef struct time_unit {
+    const char *name;
+    double in_year;
+} time_unit;
+extern const time_unit TIME_UNITS[TIME_UNIT_COUNT];
+
 /* Without times, cases have the outcome at time 0 and the others are followed past this horizon. */
 #define CASE_CONTROL_HORIZON 0.5
 

@@ -1,23 +1,18 @@
 /* Risks that belong to a horizon: those of a model, and those that cairs_risk tabulated. */
 #include "base/number.h"
 #include "predict/assess.h"
+#include "stats/survival.h"
 #include "validate/study.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-/* In the order of the `time-unit` option's choices. */
-static const struct {
-    const char *name;
-    double in_year;
-} UNITS[] = {{"years", 1}, {"months", 12}, {"weeks", 365.25 / 7}, {"days", 365.25}};
 
 /* Wide enough for 3650 days, or for 120.5 months, which avoids ties with whole months. */
 static const double HORIZON_TOLERANCE = 0.005;
 
 static bool is_horizon(const study *plan, int unit, double years)
 {
-    return fabs(plan->horizon / UNITS[unit].in_year - years) <= HORIZON_TOLERANCE * years;
+    return fabs(plan->horizon / TIME_UNITS[unit].in_year - years) <= HORIZON_TOLERANCE * years;
 }
 
 static int check_horizon(const study *plan, double years, const char *what, cairs_table *result,
@@ -26,7 +21,7 @@ static int check_horizon(const study *plan, double years, const char *what, cair
     if (!plan->time || isinf(plan->horizon))
         return CAIRS_OK;
     int stated = setting_choice(plan->chosen, "time-unit");
-    for (int unit = 0; unit < (int)COUNT_OF(UNITS); unit++) {
+    for (int unit = 0; unit < TIME_UNIT_COUNT; unit++) {
         if (!is_horizon(plan, unit, years))
             continue;
         if (stated == unit)
@@ -35,12 +30,12 @@ static int check_horizon(const study *plan, double years, const char *what, cair
             return table_note(result, error,
                               "%s is a %s-year risk, so times are taken to be in %s; time-unit "
                               "states their unit.",
-                              what, NUMBER_TEXT(years, 6), UNITS[unit].name);
+                              what, NUMBER_TEXT(years, 6), TIME_UNITS[unit].name);
     }
     return FAIL(error, CAIRS_ERROR_DATA,
                 "%s is a %s-year risk, and cannot be validated at a horizon of %s %s", what,
                 NUMBER_TEXT(years, 6), NUMBER_TEXT(plan->horizon, 6),
-                stated < 0 ? "in any unit of time" : UNITS[stated].name);
+                stated < 0 ? "in any unit of time" : TIME_UNITS[stated].name);
 }
 
 int horizon_check_column(const study *plan, const sources *all, source_column risk,
@@ -126,10 +121,10 @@ static int assess_over_time(study *plan, const cairs_model *model, const cairs_t
     if (!years)
         return FAIL_MEMORY(error);
     for (size_t row = 0; row < plan->rows; row++)
-        years[row] = fmin(plan->time[row], plan->horizon) / UNITS[unit].in_year;
+        years[row] = fmin(plan->time[row], plan->horizon) / TIME_UNITS[unit].in_year;
     int status = add_assessed(&plan->expected, plan, model, patients, years, result, error);
     for (size_t row = 0; row < plan->rows; row++)
-        years[row] = plan->horizon / UNITS[unit].in_year;
+        years[row] = plan->horizon / TIME_UNITS[unit].in_year;
     if (status == CAIRS_OK && gives_risks)
         status = add_assessed(&plan->markers, plan, model, patients, years, result, error);
     free(years);

@@ -20,7 +20,7 @@ const option VALIDATE_OPTIONS[] = {
      .help = "time from entry to the event or censoring; omit it for a case-control outcome"},
     {"horizon", OPTION_NUMBER, "T", NULL, "the time that the risks are for, in the same unit",
      .low = 1e-9, .high = 1e15},
-    {"time-unit", OPTION_CHOICE, "years|months|weeks|days",
+    {"time-unit", OPTION_CHOICE, TIME_UNIT_CHOICES,
      .help = "the unit of the times and the horizon; a model's expected cases need it"},
     {"truncate", OPTION_FLAG, NULL, "false",
      .help = "censor everyone at the horizon, so that C and hazard ratios stop there too"},
