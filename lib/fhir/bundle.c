@@ -248,15 +248,23 @@ static const json_t *subject_of(const json_t *json)
     return subject ? subject : json_object_get(json, "patient");
 }
 
+/* Linked records may be of one person. */
+static bool is_linked(const resource *patient)
+{
+    return json_array_size(json_object_get(patient->json, "link")) > 0;
+}
+
 owner bundle_owner(const contents *read, const resource *item)
 {
     const json_t *subject = subject_of(item->json);
     subject = subject ? subject : subject_of(item->container);
     const resource *named = bundle_resolve(read, item, subject);
+    if (named == read->patient)
+        return OWNER_PATIENT;
     if (named)
-        return named == read->patient            ? OWNER_PATIENT
-               : named->json == named->container ? OWNER_OTHER
-                                                 : OWNER_UNCLEAR;
+        return named->json == named->container && !is_linked(named) && !is_linked(read->patient)
+                   ? OWNER_OTHER
+                   : OWNER_UNCLEAR;
     return has_identifier(read->patient->json, json_object_get(subject, "identifier"))
                ? OWNER_PATIENT
                : OWNER_UNCLEAR;

@@ -162,6 +162,20 @@ static meaning medication_meaning(listing *list, const resource *medication)
     return *known;
 }
 
+static meaning medicine_meaning(listing *list, const resource *item)
+{
+    chart *own = list->own;
+    const json_t *reference = json_object_get(item->json, "medicationReference");
+    const resource *medication = bundle_resolve(&own->read, item, reference);
+    meaning known = {0};
+    if (medication && text_is(medication->type, "Medication"))
+        known = medication_meaning(list, medication);
+    meaning_add(&known, &own->sets, json_object_get(item->json, "medicationCodeableConcept"));
+    meaning_add_name(&known, &own->sets, json_text(reference, "display"));
+    discount_name(&known, SET_UNRELATED_MEDICINE, MEDICINES);
+    return known;
+}
+
 static meaning reason_meaning(listing *list, const resource *item, const json_t *reference)
 {
     const resource *reason = bundle_resolve(&list->own->read, item, reference);
@@ -258,13 +272,7 @@ static int read_medicine(listing *list, evidence entry, cairs_error *error)
     doubt_if(&entry, moment_after(&own->as_of, &end),
              "the medicine is marked active, but its period has ended");
 
-    const json_t *reference = json_object_get(json, "medicationReference");
-    const resource *medication = bundle_resolve(&own->read, entry.item, reference);
-    if (medication && text_is(medication->type, "Medication"))
-        entry.known = medication_meaning(list, medication);
-    meaning_add(&entry.known, &own->sets, json_object_get(json, "medicationCodeableConcept"));
-    meaning_add_name(&entry.known, &own->sets, json_text(reference, "display"));
-    discount_name(&entry.known, SET_UNRELATED_MEDICINE, MEDICINES);
+    entry.known = medicine_meaning(list, entry.item);
     weigh(own, &entry, SET_STATIN, SET_STATIN, true);
     weigh(own, &entry, SET_LIPID_TREATED, SET_LIPID_TREATED, true);
     weigh(own, &entry, SET_STATIN, SET_LIPID_TREATED, false);
@@ -279,6 +287,26 @@ static int read_medicine(listing *list, evidence entry, cairs_error *error)
     if (!ARRAY_RESERVE(own->unrecognised, own->unrecognised_capacity, own->unrecognised_count + 1))
         return FAIL_MEMORY(error);
     own->unrecognised[own->unrecognised_count++] = finding_from(&entry, STANDING_UNCERTAIN, NULL);
+    return CAIRS_OK;
+}
+
+/* A supply or a dose within a year does not show that treatment goes on, but it bars a no. */
+static int read_supply(listing *list, evidence entry, cairs_error *error)
+{
+    chart *own = list->own;
+    if (text_among(json_text(entry.item->json, "status"), "cancelled|declined|not-done"))
+        return CAIRS_OK;
+    TRY(date_in(&entry.when, entry.item, entry.item->json,
+                "whenHandedOver|whenPrepared|effectiveDateTime|effectivePeriod.end", error));
+    if (moment_after(&entry.when, &own->as_of) ||
+        (entry.when.text && years_between(entry.when.last_date, own->as_of.first_date) >= 1))
+        return CAIRS_OK;
+    entry.known = medicine_meaning(list, entry.item);
+    doubt_if(&entry, true, "the medicine was supplied or given, but has no active order");
+    weigh(own, &entry, SET_STATIN, SET_STATIN, false);
+    weigh(own, &entry, SET_STATIN, SET_LIPID_TREATED, false);
+    weigh(own, &entry, SET_LIPID_TREATED, SET_LIPID_TREATED, false);
+    weigh(own, &entry, SET_BP_TREATED, SET_BP_TREATED, false);
     return CAIRS_OK;
 }
 
@@ -349,6 +377,7 @@ static const struct {
     int (*read)(listing *list, evidence entry, cairs_error *error);
 } READERS[] = {{"Condition", read_condition},
                {"MedicationRequest|MedicationStatement", read_medicine},
+               {"MedicationDispense|MedicationAdministration", read_supply},
                {"Procedure", read_procedure},
                {"FamilyMemberHistory", read_relative}};
 
@@ -360,7 +389,8 @@ static int read_entry(listing *list, const resource *item, cairs_error *error)
         owner whose = bundle_owner(&list->own->read, item);
         evidence entry = {item};
         list->own->not_theirs += whose != OWNER_PATIENT;
-        doubt_if(&entry, whose == OWNER_UNCLEAR, "an entry's subject is not in the Bundle");
+        doubt_if(&entry, whose == OWNER_UNCLEAR,
+                 "an entry's subject may or may not be the patient");
         doubt_if(&entry, is_modified(item), "an entry has a modifierExtension");
         if (whose != OWNER_OTHER)
             return READERS[i].read(list, entry, error);

@@ -383,6 +383,28 @@ def test_one_of_several_patients(read, refusal):
         assert [answer(found[name]) for name in ("total_cholesterol", "diabetes")] == expected
 
 
+def test_a_merged_record_s_entries_bar_a_no(read):
+    link = [{"type": "replaced-by", "other": {"reference": "Patient/p"}}]
+    theirs = condition(ICD, "E11.9", subject={"reference": "Patient/q"})
+    for old, expected in ((patient(id="q"), "no"), (patient(id="q", link=link), "NA")):
+        found = read(bundle(patient(), old, theirs), "--patient-id", "p", *COMPLETE)
+        assert found["diabetes"]["value"] == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "members", "expected"),
+    [
+        ("MedicationDispense", {"whenHandedOver": "2025-03-01"}, "NA"),
+        ("MedicationDispense", {"whenHandedOver": "2023-03-01"}, "no"),
+        ("MedicationDispense", {"whenHandedOver": "2025-03-01", "status": "declined"}, "no"),
+        ("MedicationAdministration", {"effectiveDateTime": "2025-03-01"}, "NA"),
+    ],
+)
+def test_a_recent_supply_bars_a_no(read, kind, members, expected):
+    supply = medicine("17767", "amlodipine", kind, **{"status": "completed"} | members)
+    assert read(bundle(supply), *COMPLETE)["bp_treated"]["value"] == expected
+
+
 def test_searches_inside_a_batch_are_read(read):
     searches = [bundle(OLD), bundle(pressure(131))]
     answers = [{"resource": each, "response": {"status": "200 OK"}} for each in searches]
