@@ -24,10 +24,7 @@ static name_slot *find_slot(const names *set, span name, uint32_t hashed)
         name_slot *slot = &set->slots[at & (set->slot_count - 1)];
         if (slot->number == 0)
             return slot;
-        if (slot->hash != hashed)
-            continue;
-        span held = names_at(set, slot->number - 1);
-        if (held.size == name.size && memcmp(held.bytes, name.bytes, name.size) == 0)
+        if (slot->hash == hashed && span_equal(names_at(set, slot->number - 1), name))
             return slot;
     }
 }

@@ -19,7 +19,7 @@ typedef struct names {
     buffer text;
     size_t *ends;
     size_t ends_capacity;
-    name_slot *slots; /* a string's number plus 1, or 0 */
+    name_slot *slots;
     size_t slot_count;
 } names;
 

@@ -74,10 +74,10 @@ static double divide_exactly(uint64_t mantissa, int tens)
 {
     uint64_t divisor = POWERS_OF_FIVE[tens];
     int shift = __builtin_clzll(mantissa) + 62 - __builtin_clzll(divisor);
-    uint128 dividend = shift < 0 ? (uint128)mantissa : (uint128)mantissa << shift;
+    uint128 dividend = (uint128)mantissa << shift;
     uint64_t quotient = (uint64_t)(dividend / divisor);
     quotient |= (uint64_t)dividend != quotient * divisor;
-    return (double)quotient * power_of_two(-(shift < 0 ? 0 : shift) - tens);
+    return (double)quotient * power_of_two(-shift - tens);
 }
 
 /* Reads "e-12" and returns its length, or 0. */

@@ -120,15 +120,6 @@ static const option *find_option(const option *const *groups, const char *name)
     return NULL;
 }
 
-static int find_choice(const option *declared, const char *text)
-{
-    span rest = span_of(declared->value);
-    for (int index = 0; rest.size; index++)
-        if (span_is_caseless(span_cut(&rest, '|'), text))
-            return index;
-    return -1;
-}
-
 static int check_number(const option *declared, const char *text, cairs_error *error)
 {
     double value;
@@ -156,7 +147,7 @@ static int check_entry(const entry *item, const option *const *groups, cairs_err
     if (declared->kind == OPTION_FLAG && !flag_parse(span_of(item->text), &flag))
         return FAIL(error, CAIRS_ERROR_ARGUMENT, "option %s takes true or false, not '%s'",
                     item->name, item->text);
-    if (declared->kind == OPTION_CHOICE && find_choice(declared, item->text) < 0)
+    if (declared->kind == OPTION_CHOICE && choice_find(declared->value, span_of(item->text)) < 0)
         return FAIL(error, CAIRS_ERROR_ARGUMENT, "option %s takes one of %s, not '%s'", item->name,
                     declared->value, item->text);
     return CAIRS_OK;
@@ -234,5 +225,5 @@ int setting_choice(const settings *chosen, const char *name)
 {
     const option *declared = find_option(chosen->groups, name);
     const char *text = setting_text(chosen, name);
-    return declared && text ? find_choice(declared, text) : -1;
+    return declared && text ? choice_find(declared->value, span_of(text)) : -1;
 }

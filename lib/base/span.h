@@ -49,6 +49,11 @@ static inline bool span_equal_caseless(span left, span right)
     return true;
 }
 
+static inline bool span_equal(span left, span right)
+{
+    return left.size == right.size && memcmp(left.bytes, right.bytes, left.size) == 0;
+}
+
 static inline bool span_is(span text, const char *word)
 {
     return text.size == strlen(word) && memcmp(text.bytes, word, text.size) == 0;
@@ -107,6 +112,16 @@ static inline span span_cut_line(span *rest)
     span line = span_cut(rest, '\n');
     line.size -= line.size && line.bytes[line.size - 1] == '\r';
     return line;
+}
+
+/* The place of `word` among choices that are joined by '|', in any case, or -1. */
+static inline int choice_find(const char *choices, span word)
+{
+    span rest = span_of(choices);
+    for (int index = 0; rest.size; index++)
+        if (span_equal_caseless(span_cut(&rest, '|'), word))
+            return index;
+    return -1;
 }
 
 #endif

@@ -71,8 +71,7 @@ int roster_add(roster *people, const char *name, span family, span identifier, u
                     name, people->count + 1);
     if (family.size == 0)
         family = span_of("0");
-    bool repeats_identifier =
-        family.size == identifier.size && memcmp(family.bytes, identifier.bytes, family.size) == 0;
+    bool repeats_identifier = span_equal(family, identifier);
     people->has_families |= !span_is(family, "0") && !repeats_identifier;
     people->has_sexes |= sex != SEX_UNKNOWN;
     append_terminated(&people->identifiers, identifier);

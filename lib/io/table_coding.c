@@ -83,7 +83,7 @@ static bool code_field(int32_t *code, strings *levels, field_memory *memory, spa
     if (place->key == key && place->code >= 0) {
         span held = strings_at(levels, (size_t)place->code);
         *code = place->code;
-        if (held.size == text.size && memcmp(held.bytes, text.bytes, text.size) == 0)
+        if (span_equal(held, text))
             return true;
     }
     if (!add_level(code, levels, text))

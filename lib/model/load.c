@@ -27,7 +27,7 @@ void cairs_model_free(cairs_model *model)
 const char *model_table_name(const cairs_model *model, size_t which)
 {
     const json_t *risk = json_object_get(model->manifest, "risk");
-    return json_string_value(json_object_get(risk, RISK_TABLE_KEYS[which]));
+    return json_text(risk, RISK_TABLE_KEYS[which]);
 }
 
 span model_table_text(const cairs_model *model, size_t which)

@@ -5,15 +5,6 @@
 
 #include <stdlib.h>
 
-int choice_find(const char *choices, span word)
-{
-    span rest = span_of(choices);
-    for (int index = 0; rest.size; index++)
-        if (span_equal_caseless(span_cut(&rest, '|'), word))
-            return index;
-    return -1;
-}
-
 /* Jansson's strings are UTF-8, so only memory can fail. */
 static void print_string(buffer *text, const char *string)
 {

@@ -15,9 +15,6 @@ void manifest_print_line(buffer *text, const json_t *value);
 /* Appends to the array `key`, making it if need be. Takes `entry`, which is NULL without memory. */
 int manifest_append(json_t *manifest, const char *key, json_t *entry, cairs_error *error);
 
-/* The place of `word`, in either case, among `choices`, which are joined by '|'; else -1. */
-int choice_find(const char *choices, span word);
-
 /* Refuses anything but an object whose keys are among `keys`, which are joined by '|'. A mistyped
  * key would otherwise leave a default in force. */
 int members_only(const json_t *object, const char *what, const char *keys, cairs_error *error);

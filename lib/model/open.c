@@ -1,5 +1,6 @@
 /* Opening a model: built in, packed, a folder, or made in memory. */
 #include "base/calls.h"
+#include "io/path.h"
 #include "io/table.h"
 #include "io/unicode.h"
 #include "model/load.h"
@@ -34,10 +35,9 @@ static int open_packed(cairs_model **out, source *input, const job *work, cairs_
 /* The context is the path of the manifest. */
 static int supply_file(void *context, const char *name, cairs_table **out, cairs_error *error)
 {
-    const char *manifest = context;
-    const char *slash = strrchr(manifest, '/');
+    span folder = path_folder(context);
     buffer path = {0};
-    buffer_printf(&path, "%.*s%s", slash ? (int)(slash + 1 - manifest) : 0, manifest, name);
+    buffer_printf(&path, "%.*s%s", (int)folder.size, folder.bytes, name);
     int status = path.failed ? FAIL_MEMORY(error) : cairs_table_read(out, path.bytes, NULL, error);
     buffer_release(&path);
     return status;

@@ -114,6 +114,7 @@ static int add_sections(archive *held, const part *files, const rules *asked, ca
 int piece_save(const part *files, const rules *asked, cairs_error *error)
 {
     archive *held;
+    tally_carry(files->counted);
     TRY(archive_new(&held, PIECE_KIND, PIECE_VERSION, error));
     int status = add_sections(held, files, asked, error);
     if (status == CAIRS_OK)

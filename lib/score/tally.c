@@ -77,6 +77,18 @@ void bucket_absorb(bucket *to, bucket *from, const tally *counted)
     bucket_release(from);
 }
 
+void tally_carry(tally *counted)
+{
+    for (size_t index = 0; index < BUCKETS; index++) {
+        int64_t *whole = counted->buckets[index].sums[SUM_WHOLE];
+        int64_t *fraction = counted->buckets[index].sums[SUM_FRACTION];
+        for (size_t i = 0; fraction && i < tally_sum_count(counted, SUM_FRACTION); i++) {
+            whole[i] += fraction[i] >> DOSAGE_BITS;
+            fraction[i] &= DOSAGE_ONE - 1;
+        }
+    }
+}
+
 uint8_t state_merge(uint8_t first, uint8_t second)
 {
     bool first_counts = outcome_is_counted(first & STATE_OUTCOME);

@@ -89,6 +89,9 @@ void bucket_release(bucket *held);
 /* Adds `from` to `to` and leaves it empty. */
 void bucket_absorb(bucket *to, bucket *from, const tally *counted);
 
+/* Moves whole units out of the fractions, since how many are there depends on the threads. */
+void tally_carry(tally *counted);
+
 /* The state of a site that two loci, files or pieces each had something to say about. */
 uint8_t state_merge(uint8_t first, uint8_t second);
 

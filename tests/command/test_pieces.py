@@ -1,6 +1,7 @@
 """Pieces of score, ancestry and risk: what each carries to the merge, and what is refused."""
 
 import gzip
+import random
 import subprocess
 
 import pytest
@@ -105,3 +106,23 @@ def test_no_option_is_lost_on_the_way_to_the_merge(files):
     for name, value in {"male-x": 2, "min-imputation-quality": 0.8, "genotype-field": "DS"}.items():
         refusal = files.refusal(weights, *late, f"--{name}", value, *pieces)
         assert f"1.piece was made with another value of {name}" in refusal
+
+
+def test_a_piece_of_dosages_has_the_same_bytes_on_any_number_of_threads(cairs, tmp_path):
+    draws = random.Random(1)
+    sites = range(1, 1501)
+    people = "\t".join(f"p{person}" for person in range(300))
+    columns = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT"
+    lines = ["##fileformat=VCFv4.2", f"{columns}\t{people}"]
+    for site in sites:
+        dosages = "\t".join(f"{2 * draws.random():.3f}" for _ in range(300))
+        lines.append(f"1\t{site}\t.\tA\tG\t.\t.\t.\tDS\t{dosages}")
+    (tmp_path / "dosages.vcf").write_text("\n".join(lines) + "\n")
+    rows = "".join(f"1\t{site}\tG\tA\t{draws.gauss(0, 1)}\n" for site in sites)
+    header = "chr_name\tchr_position\teffect_allele\tother_allele\teffect_weight\n"
+    (tmp_path / "weights.txt").write_text(header + rows)
+    saved = set()
+    for threads in (1, 2, 3):
+        words = ["score", "-w", tmp_path / "weights.txt", "--threads", threads]
+        saved.add(save(cairs, tmp_path, words, [[tmp_path / "dosages.vcf"]])[0].read_bytes())
+    assert len(saved) == 1
