@@ -71,4 +71,10 @@ static inline alleles alleles_of_code(uint32_t code)
                                     (uint8_t)(1 << (code >> 9 & 7) >> 1 & 15)}};
 }
 
+/* A/T and C/G, which read the same on either strand. */
+static inline bool code_is_ambiguous(uint32_t code)
+{
+    return (code < SNP_CODES) & ((code >> 2 & 15) == 8U >> (code & 3));
+}
+
 #endif

@@ -41,7 +41,7 @@ static inline bool weight_is_usable(double weight)
 typedef struct score_facts {
     double scale;    /* a power of two: the integer weight is weight x scale, rounded */
     double variance; /* of the scaled score, were its sites independent */
-    size_t rows;
+    size_t rows, ambiguous_rows;
     int64_t constant; /* its FEATURE_CALLED weights, added up */
     /* Where the score's own sums of what is missing lie among a person's: see accumulator.h. */
     size_t first_gap;

@@ -125,6 +125,7 @@ static int derive_facts(scoreset *set, cairs_error *error)
         for (size_t at = set->first_terms[index], end = set->first_terms[index + 1]; at < end;) {
             effect found = effect_next(set, &at, end);
             set->facts[found.score].rows++;
+            set->facts[found.score].ambiguous_rows += code_is_ambiguous(set->sites[index].alleles);
             set->facts[found.score].constant += found.weights[FEATURE_CALLED];
             if (!score_is_filled(set, found.score))
                 continue;

@@ -152,11 +152,12 @@ static int check_absences(const verdict *reached, bool some_absent, bool some_la
 
 /* Most sites are SNPs that simply matched. Every score starts as if all of its sites were such, and
  * only the others are then looked at. */
-static bool is_ordinary(const verdict *reached, size_t index)
+static inline bool is_ordinary(const verdict *reached, size_t index)
 {
     const tally *evidence = reached->evidence;
     const stored_site *held = &reached->set->sites[index];
-    return (state_of(evidence, reached->list, index) & ~STATE_INVOLVED) == OUTCOME_MATCHED &&
+    int expected = OUTCOME_MATCHED | code_is_ambiguous(held->alleles) * STATE_AMBIGUOUS;
+    return (state_of(evidence, reached->list, index) & ~STATE_INVOLVED) == expected &&
            held->alleles < SNP_CODES && held->chromosome != CHROMOSOME_X &&
            !evidence->qualities[reached->list][index];
 }
@@ -166,7 +167,7 @@ static void weigh_strand(score_verdict *score, site_verdict found, const stored_
     /* An indel has no other strand to fit, and a lone allele tells only against a record's own. */
     bool telling = held->alleles < SNP_CODES && (alleles_of_code(held->alleles).other_bases ||
                                                  found.fate == OUTCOME_EFFECT_ONLY);
-    score->forward--;
+    --*(code_is_ambiguous(held->alleles) ? &score->ambiguous : &score->forward);
     if (found.ambiguous)
         score->ambiguous += fate_is_counted(found.fate);
     else if (found.fate == OUTCOME_FLIPPED || found.fate == OUTCOME_IMPLIED_FLIPPED ||
@@ -176,7 +177,7 @@ static void weigh_strand(score_verdict *score, site_verdict found, const stored_
         score->forward += telling;
 }
 
-static int decide_strands(verdict *reached, cairs_error *error)
+static int decide_strands(verdict *reached, bool *all_ordinary, cairs_error *error)
 {
     const scoreset *set = reached->set;
     bool some_absent = false;
@@ -184,6 +185,7 @@ static int decide_strands(verdict *reached, cairs_error *error)
     for (size_t index = 0; index < set->site_count; index++) {
         if (is_ordinary(reached, index))
             continue;
+        *all_ordinary = false;
         if (state_of(reached->evidence, reached->list, index) & STATE_REPEATED)
             return fail_repeated(set, index, reached->list, reached->evidence->origin.bytes, error);
         site_verdict found = verdict_on_site(reached, index);
@@ -309,14 +311,20 @@ int verdict_reach(verdict *out, tally *const *tallies, size_t count, const rules
     if (!(out->scores = array_new(set->score_names.count, sizeof *out->scores)))
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < set->score_names.count; i++) {
-        out->scores[i].forward = out->scores[i].rows[OUTCOME_MATCHED] = set->facts[i].rows;
+        out->scores[i].rows[OUTCOME_MATCHED] = set->facts[i].rows;
+        out->scores[i].ambiguous = set->facts[i].ambiguous_rows;
+        out->scores[i].forward = set->facts[i].rows - set->facts[i].ambiguous_rows;
         out->scores[i].constants[0] = set->facts[i].constant;
     }
     TRY(pool_evidence(out, error));
     TRY(decide_build(out, error));
-    TRY(decide_strands(out, error));
-    for (size_t index = 0; index < set->site_count; index++)
-        if (!is_ordinary(out, index))
+    bool all_ordinary = true;
+    TRY(decide_strands(out, &all_ordinary, error));
+    bool some_drop = false;
+    for (size_t i = 0; i < set->score_names.count; i++)
+        some_drop |= out->scores[i].ambiguous && !out->scores[i].keeps_ambiguous;
+    for (size_t index = 0; (some_drop || !all_ordinary) && index < set->site_count; index++)
+        if (!is_ordinary(out, index) || (some_drop && code_is_ambiguous(set->sites[index].alleles)))
             TRY(settle_site(out, index, error));
     for (size_t i = 0; i < set->score_names.count; i++)
         if ((out->scores[i].flawed = find_flaw(out, &out->scores[i], set->facts[i].rows)))

@@ -124,21 +124,46 @@ static int blame_line(const scoring_file *file, int status, cairs_error *error)
     return status;
 }
 
-static int read_rows(collection *all, scoring_file *file, cairs_error *error)
+/* The next block of text, which is read and inflated while the last is parsed. */
+typedef struct lookahead {
+    stream *input; /* NULL if there is no more */
+    buffer text;
+    int status;
+    cairs_error error;
+} lookahead;
+
+static void read_ahead(void *context)
+{
+    lookahead *next = context;
+    if (next->input)
+        next->status = stream_read_lines(next->input, &next->text, BLOCK_SIZE, &next->error);
+}
+
+static int read_blocks(collection *all, scoring_file *file, lookahead *next, cairs_error *error)
 {
     const job *work = &all->chosen->work;
     do {
         file->ends_within_line = file->rest.size && file->rest.bytes[file->rest.size - 1] != '\n';
-        TRY(blame_line(file,
-                       rows_read(all->builder, &file->layout, file->rest, &file->line, work, error),
-                       error));
+        int status = rows_read(all->builder, &file->layout, file->rest, &file->line,
+                               (errand){read_ahead, next}, work, error);
+        TRY(blame_line(file, status, error));
+        if (next->status != CAIRS_OK)
+            return FAIL(error, next->status, "%s", next->error.message);
         TRY(job_report(work, "reading weights", NAN, error));
-        if (file->layout.table)
-            break;
-        TRY(stream_read_lines(file->input, &file->text, BLOCK_SIZE, error));
+        buffer used = file->text;
+        file->text = next->text;
+        next->text = used;
         file->rest = (span){file->text.bytes, file->text.size};
     } while (file->rest.size);
     return CAIRS_OK;
+}
+
+static int read_rows(collection *all, scoring_file *file, cairs_error *error)
+{
+    lookahead next = {file->layout.table ? NULL : file->input};
+    int status = read_blocks(all, file, &next, error);
+    buffer_release(&next.text);
+    return status;
 }
 
 static size_t count_rows(const scoreset *set, size_t first_site)

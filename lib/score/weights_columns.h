@@ -60,10 +60,16 @@ bool is_column_line(span line);
 int columns_read(columns *out, span line, span name, bool by_rsid, scoreset_builder *builder,
                  cairs_error *error);
 
+/* Work for one of the threads while the others read rows. */
+typedef struct errand {
+    void (*run)(void *context);
+    void *context;
+} errand;
+
 /* Adds a site for each line of `lines`, which has BUFFER_SLACK readable bytes after it. `*line` is
  * the number of the last line read: after a failure, of the one at fault. */
-int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *line, const job *work,
-              cairs_error *error);
+int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *line,
+              errand meanwhile, const job *work, cairs_error *error);
 
 static inline span cell_unwrap(span cell)
 {

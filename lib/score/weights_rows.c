@@ -31,6 +31,7 @@ typedef struct reading {
     slice *slices;
     span *cells; /* [worker][cell_room] */
     size_t cell_room;
+    errand meanwhile;
 } reading;
 
 /* The top bit of each byte that is a tab or a newline, or a control character near them. */
@@ -320,7 +321,11 @@ static int read_row(const reading *work, slice *own, size_t row, const span *cel
 static int read_slice(void *context, size_t worker, size_t task, cairs_error *error)
 {
     const reading *work = context;
-    slice *own = &work->slices[task];
+    if (task == 0) {
+        work->meanwhile.run(work->meanwhile.context);
+        return CAIRS_OK;
+    }
+    slice *own = &work->slices[task - 1];
     span *cells = work->cells + worker * work->cell_room;
     span text = own->text;
     for (size_t row = own->first_row; text.size; row++) {
@@ -369,13 +374,18 @@ static size_t cut_slices(slice *slices, size_t *count, span lines)
     return rows;
 }
 
-int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *line, const job *work,
-              cairs_error *error)
+int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *line,
+              errand meanwhile, const job *work, cairs_error *error)
 {
     /* Rounded up so that workers' cells do not share a cache line. */
     size_t cell_room = (layout->count + 16) / 8 * 8;
-    reading context = {builder->set, layout, array_new(lines.size / SLICE_SIZE + 1, sizeof(slice)),
-                       array_new(work->threads * cell_room, sizeof(span)), cell_room};
+    reading context = {builder->set,
+                       layout,
+                       array_new(lines.size / SLICE_SIZE + 1, sizeof(slice)),
+                       array_new(work->threads * cell_room, sizeof(span)),
+                       cell_room,
+                       meanwhile};
+    job alone = job_alone();
     size_t count = 0;
     size_t rows = context.slices ? cut_slices(context.slices, &count, lines) : 0;
     size_t terms = rows * layout->score_count * layout->terms_per_score;
@@ -386,7 +396,7 @@ int rows_read(scoreset_builder *builder, columns *layout, span lines, size_t *li
     if (status == CAIRS_OK)
         status = scoreset_reserve(builder, rows, terms, error);
     if (status == CAIRS_OK)
-        status = job_run(work, NULL, count, read_slice, &context, error);
+        status = job_run(count > 1 ? work : &alone, NULL, 1 + count, read_slice, &context, error);
     size_t lines_read = status == CAIRS_OK ? rows : 0;
     for (size_t i = 0; i < count; i++) {
         const slice *own = &context.slices[i];
