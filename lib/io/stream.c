@@ -7,6 +7,9 @@
 
 enum { PACKED_SIZE = 1 << 17, LARGEST_STEP = 1 << 30 };
 
+/* Real tables and scoring files shrink to about a fifth. */
+enum { FREE_GROWTH_MB = 128, MOST_GROWTH = 200 };
+
 typedef enum packing { PLAIN, GZIP, ZSTD } packing;
 
 struct stream {
@@ -19,6 +22,8 @@ struct stream {
     char *packed;
     span unread; /* of `packed` */
     buffer partial_line;
+    bool limits_growth;
+    uint64_t packed_total, made_total;
 };
 
 static bool start_decoder(stream *input)
@@ -81,6 +86,22 @@ const char *stream_name(const stream *input)
     return input->input->name;
 }
 
+void stream_limit_growth(stream *input)
+{
+    input->limits_growth = true;
+}
+
+static int check_growth(const stream *input, cairs_error *error)
+{
+    if (!input->limits_growth || input->made_total >> 20 < FREE_GROWTH_MB ||
+        input->made_total / MOST_GROWTH <= input->packed_total)
+        return CAIRS_OK;
+    return FAIL(error, CAIRS_ERROR_LIMIT,
+                "%s: it inflates past the limit of %d MB and %d times its size; if that is right, "
+                "decompress it first",
+                stream_name(input), FREE_GROWTH_MB, MOST_GROWTH);
+}
+
 static int inflate_some(stream *input, char *bytes, size_t size, size_t *made, cairs_error *error)
 {
     z_stream *gzip = &input->gzip;
@@ -128,6 +149,7 @@ int stream_read(stream *input, void *bytes, size_t size, size_t *got, cairs_erro
         if (input->unread.size == 0) {
             input->unread.bytes = input->packed;
             TRY(source_read(input->input, input->packed, PACKED_SIZE, &input->unread.size, error));
+            input->packed_total += input->unread.size;
         }
         bool drained = input->unread.size == 0;
         if (drained && !input->inside_frame)
@@ -141,8 +163,9 @@ int stream_read(stream *input, void *bytes, size_t size, size_t *got, cairs_erro
             return FAIL(error, CAIRS_ERROR_FORMAT, "%s: truncated: the compressed data stops early",
                         stream_name(input));
         *got += made;
+        input->made_total += made;
     }
-    return CAIRS_OK;
+    return check_growth(input, error);
 }
 
 static int append_some(stream *input, buffer *text, size_t size, size_t *got, cairs_error *error)

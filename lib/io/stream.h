@@ -18,6 +18,10 @@ int stream_open_path(stream **out, const char *path, cairs_error *error);
 void stream_close(stream *input);
 const char *stream_name(const stream *input);
 
+/* For contents that will be held in memory: from here on, refuses to inflate a small file to a
+ * huge one. */
+void stream_limit_growth(stream *input);
+
 /* Fewer bytes than `size` come back only at the end. Compressed data that stops early is an error.
  */
 int stream_read(stream *input, void *bytes, size_t size, size_t *got, cairs_error *error);

@@ -304,6 +304,7 @@ static int read_stream(cairs_table **out, stream *input, const job *work, cairs_
     state.full = &state.blocks[0];
     state.next = &state.blocks[1];
     *out = NULL;
+    stream_limit_growth(input);
     TRY(cairs_table_new(&state.table, 0, error));
     state.table->file = strdup(stream_name(input));
     int status = state.table->file ? read_header(&state, error) : FAIL_MEMORY(error);

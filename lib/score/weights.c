@@ -222,6 +222,7 @@ static int read_file(collection *all, scoring_file *file, const cairs_table *tab
 {
     if (!table) {
         TRY(stream_open_path(&file->input, file->name, error));
+        stream_limit_growth(file->input);
         TRY(stream_read_lines(file->input, &file->text, BLOCK_SIZE, error));
         span column_line = find_column_line(file);
         if (column_line.size)

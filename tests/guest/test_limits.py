@@ -63,6 +63,17 @@ def test_a_line_without_end(refusal, arguments, start, limit):
     assert f" {limit} MB" in message
 
 
+@pytest.mark.parametrize(
+    ("arguments", "start", "row"),
+    [
+        ("score -w many people.vcf", WEIGHTS, b"1\t1000000\tG\tA\t0.1234567890123\n"),
+        ("risk -m cad -p many", b"age,sex,race\n", b"55,female,African American\n"),
+    ],
+)
+def test_rows_without_end(refusal, arguments, start, row):
+    assert "200 times its size" in refusal(arguments, {"many": endless(start, row)}, 768 * MB)
+
+
 @pytest.mark.parametrize("name", ["several.pvar", "several.psam"])
 def test_a_line_without_end_beside_a_pgen(refusal, name):
     assert " 64 MB" in refusal("SCORE several.pgen", {name: endless(b"")}, 256 * MB)
