@@ -397,7 +397,7 @@ KERNEL static void spill_wide(const wide_tile *tile, int64_t *const sums[WIDE_SC
 KERNEL static void add_dosages(int64_t *whole, int64_t *fraction, size_t padded,
                                weighted_rows batch)
 {
-    enum { TOGETHER = VECTOR_BYTES == 64 ? 8 : 4 };
+    enum { TOGETHER = 4 };
     typedef int64_t signed_vector __attribute__((vector_size(VECTOR_BYTES)));
     for (size_t person = 0; person < padded; person += (size_t)TOGETHER * LANES)
         for (size_t first = 0; first < batch.count; first += DOSAGE_STEP) {

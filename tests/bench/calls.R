@@ -9,6 +9,7 @@ patient <- list(
   prior_ascvd = FALSE, prs_z = 1, ancestry = "EUR"
 )
 
+Sys.sleep(0.5) # the threads of R's BLAS spin for a while after it is loaded
 seconds <- system.time(switch(words[1],
   score = result <- score(words[2], words[3], threads = words[4]),
   cohort = result <- risk(model, words[2], threads = words[3]),

@@ -12,6 +12,7 @@ PATIENT |= dict.fromkeys(["bp_treated", "smoker", "diabetes", "prior_ascvd"], Fa
 
 
 def timed(work):
+    time.sleep(0.5)  # the threads of NumPy's BLAS spin for a while after it is loaded
     start = time.perf_counter()
     result = work()
     seconds = time.perf_counter() - start

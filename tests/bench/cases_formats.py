@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cohorts
+from cases_packed import PATIENT
 from harness import CAIRS, Bench, BenchError, case, dataset, run
 
 MOST_MEGABYTES = 256
@@ -121,22 +122,17 @@ def bytes_read(bench: Bench) -> None:
     pgen = dataset("sparse.pgen", [*source, "--make-pgen"])
     bgen = dataset("sparse.bgen", [*source, *BGEN])
     indexed = dataset("indexed.bgen", lambda folder: write_indexed_bgen(folder, bgen))
+    header, patient = PATIENT.splitlines()
+    people = [line.split()[1] for line in bed.with_suffix(".fam").read_text().splitlines()]
+    rows = [f"sample_id,{header}", *(f"{person},{patient}" for person in people)]
+    (bench.scratch / "patients.csv").write_text("\n".join(rows) + "\n")
     answers = set()
     for name, path in {"bed": bed, "pgen": pgen, "BGEN": bgen, "BGEN with .bgi": indexed}.items():
-        command = [
-            CAIRS,
-            "ancestry",
-            "-m",
-            "cad",
-            "--threads",
-            bench.threads,
-            "-o",
-            "pcs.tsv",
-            path,
-        ]
+        command = [CAIRS, "risk", "-m", "cad", "-p", "patients.csv", "--threads", bench.threads]
+        command += ["-o", "risks.tsv", path]
         timing = bench.ours(command)
-        lines = (bench.scratch / "pcs.tsv").read_text().splitlines()
-        answers.add(tuple(tuple(line.split("\t")[1:5]) for line in lines))
+        with (bench.scratch / "risks.tsv").open() as risks:
+            answers.add(tuple(row["coverage"] for row in csv.DictReader(risks, delimiter="\t")))
         # A shell's counts include those of the children that it has waited for.
         counts = run(shlex.join(map(str, command)) + "; cat /proc/$$/io; :", bench.scratch).split()
         size, reads = (int(counts[counts.index(key) + 1]) for key in ("rchar:", "syscr:"))
@@ -145,5 +141,5 @@ def bytes_read(bench: Bench) -> None:
         bench.report(f"built-in model, {name}", timing, None, None, MOST_MEGABYTES, note)
         if size > whole / 2:
             raise BenchError(f"{name}: read {note}")
-    if len(answers) > 1:
-        raise BenchError("the formats give different PCs")
+    if len(answers) > 1 or len(set(answers.pop())) == 1:
+        raise BenchError("the formats differ in people's coverage, or give none")

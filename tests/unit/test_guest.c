@@ -83,7 +83,9 @@ START_TEST(on_a_small_stack)
 
 void add_tests(TCase *tests)
 {
-#ifndef __SANITIZE_THREAD__ /* which would only repeat its findings */
+#ifdef __SANITIZE_THREAD__ /* which would only repeat its findings */
+    (void)in_another_locale;
+#else
     tcase_add_loop_test(tests, in_another_locale, 0, COUNT_OF(LOCALES));
 #endif
     tcase_add_test(tests, after_fork);
