@@ -30,9 +30,15 @@ def answer(timing: Timing) -> float:
 
 
 def compare(bench: Bench, label: str, job: list[object], target: float | None) -> None:
-    native = best(bench, "C", [program("calls"), *job])
-    for language, caller in CALLERS.items():
-        ours = best(bench, language, [*caller, *job])
+    """The languages take turns, so that a slow spell of the machine falls on all of them."""
+    callers = {"C": [program("calls")], **CALLERS}
+    rounds = [
+        [best(replace(bench, repeats=1), name, [*words, *job]) for name, words in callers.items()]
+        for _ in range(bench.repeats)
+    ]
+    native, *others = (min(runs, key=lambda timing: timing.seconds) for runs in zip(*rounds))
+    for ours in others:
+        language = ours.name
         agree(f"{language}, {label}", answer(ours), answer(native), 0)
         costs = (f"{t.name} {t.seconds / PATIENT_CALLS * 1e6:.0f} us" for t in (ours, native))
         note = "a call: " + ", ".join(costs) if job[0] == "patient" else ""
