@@ -8,7 +8,7 @@
 enum { PACKED_SIZE = 1 << 17, LARGEST_STEP = 1 << 30 };
 
 /* Real tables and scoring files shrink to about a fifth. */
-enum { FREE_GROWTH_MB = 128, MOST_GROWTH = 200 };
+enum { FREE_GROWTH_MB = 256, MOST_GROWTH = 200 };
 
 typedef enum packing { PLAIN, GZIP, ZSTD } packing;
 

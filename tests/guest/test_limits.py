@@ -71,7 +71,7 @@ def test_a_line_without_end(refusal, arguments, start, limit):
     ],
 )
 def test_rows_without_end(refusal, arguments, start, row):
-    assert "200 times its size" in refusal(arguments, {"many": endless(start, row)}, 768 * MB)
+    assert "200 times its size" in refusal(arguments, {"many": endless(start, row)}, 1536 * MB)
 
 
 @pytest.mark.parametrize("name", ["several.pvar", "several.psam"])
