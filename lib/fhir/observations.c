@@ -175,9 +175,9 @@ static finding settle(const results *list, const result *best)
 static finding choose(const results *list, const chart *own, set_id id)
 {
     const result *best = NULL;
-    for (const result *each = list->items; each < list->items + list->count; each++)
-        if (each->id == id && (!best || comes_first(each, best)))
-            best = each;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].id == id && (!best || comes_first(&list->items[i], best)))
+            best = &list->items[i];
     if (!best)
         return (finding){.note = "no final result by the as-of date"};
     finding found = best->found;

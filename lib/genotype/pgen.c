@@ -80,7 +80,8 @@ static int locate_fixed(const pgen_reader *self, catalog *kept, buffer *flags, c
     uint64_t start = HEADER_SIZE + flags_size(self, self->variants);
     TRY(check_end(self, start + size * self->variants, error));
     TRY(read_part(self->common.input, HEADER_SIZE, start - HEADER_SIZE, flags, error));
-    for (entry *item = kept->entries; item < kept->entries + kept->count; item++) {
+    for (size_t i = 0; i < kept->count; i++) {
+        entry *item = &kept->entries[i];
         doubt_reference(self, item, (const uint8_t *)flags->bytes, item->offset);
         item->offset = start + item->offset * size;
         item->size = (uint32_t)size;
