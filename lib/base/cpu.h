@@ -11,7 +11,7 @@ typedef enum cpu_kind { CPU_PORTABLE, CPU_AVX2, CPU_AVX512, CPU_NEON, CPU_KINDS 
 #if defined(__x86_64__)
 #define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define TARGET_AVX512                                                                              \
-    __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")))
+    __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512cd,avx512bw,avx512dq,avx512vl")))
 #endif
 
 /* For a body that is written once and compiled under several targets. */

@@ -7,7 +7,7 @@
  *   multiply       lanes below 2^32 by any weight
  *   look_up        for each byte below 16, that byte of a table that repeats every 16 bytes
  *   add_bytes      the sum of each lane's bytes
- * and may define OWN_ADD_CODES, to follow this file with its own add_codes.
+ * and may define OWN_LOOPS, to follow this file with its own list_missing and add_codes.
  */
 #include "genotype/reader.h"
 #include "score/kernels.h"
@@ -41,6 +41,10 @@ typedef struct stretch {
     uint64_t marks[STRETCH_WORDS / 64];
 } stretch;
 
+#ifdef OWN_LOOPS
+HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_count, size_t first,
+                         bool of_codes);
+#else
 /* Missing calls fall at random, so this has few branches that depend on them: marks are listed
  * eight at a time, needed or not. */
 HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_count, size_t first,
@@ -73,6 +77,7 @@ HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_cou
     }
     facts->missing_count = (size_t)(next - facts->missing);
 }
+#endif
 
 /* What the two codes in the low or the high half of a byte stand for. */
 typedef struct code_tables {
@@ -264,7 +269,7 @@ HELPER void tabulate(int64_t *table, const int64_t *weights, size_t width)
         }
 }
 
-#ifndef OWN_ADD_CODES
+#ifndef OWN_LOOPS
 /* Adds 4 x `groups` rows. */
 HELPER void add_some(int64_t *sums, size_t padded, const void *const *rows, const int64_t *weights,
                      size_t groups)

@@ -25,8 +25,9 @@ static inline size_t padded_people(size_t people)
     return (people + PEOPLE_STEP - 1) / PEOPLE_STEP * PEOPLE_STEP;
 }
 
-/* What taking a row finds. `missing` has room for everyone, and gets those with no call, in order.
- */
+/* What taking a row finds. `missing` has room for everyone, padded, and MISSING_SLACK more. It gets
+ * those with no call, in order. */
+enum { MISSING_SLACK = 16 };
 typedef struct row_facts {
     uint32_t *missing;
     size_t missing_count;

@@ -37,8 +37,76 @@ KERNEL ALWAYS_INLINE vector add_bytes(vector bytes)
     return (vector)_mm512_sad_epu8((__m512i)bytes, _mm512_setzero_si512());
 }
 
-#define OWN_ADD_CODES
+#define OWN_LOOPS
 #include "score/kernel_body.h"
+
+/* ---- Listing missing calls ---- */
+
+typedef uint32_t numbers __attribute__((vector_size(VECTOR_BYTES)));
+static const numbers RISING = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+/* Appends the lanes whose bits are set, and may overwrite sixteen. Compressing straight to memory
+ * is many times slower on AMD. */
+HELPER uint32_t *append(uint32_t *list, numbers values, uint16_t bits)
+{
+    __m512i all = (__m512i)values;
+    _mm512_storeu_si512(list, _mm512_mask_compress_epi32(all, bits, all));
+    return list + __builtin_popcount(bits);
+}
+
+HELPER uint32_t *list_word(uint32_t *list, uint64_t word, uint32_t start, bool of_codes)
+{
+    uint64_t bits = of_codes ? _pext_u64(word, EVERY_BYTE(0xf0)) : word;
+    uint32_t people = of_codes ? 32 : 64;
+#pragma GCC unroll 4
+    for (uint32_t at = 0; at < people; at += 16)
+        list = append(list, RISING + (start + at), (uint16_t)(bits >> at));
+    return list;
+}
+
+/* For eight words with at most two bits each: `rest` is `words` without the lowest. */
+HELPER uint32_t *list_pairs(uint32_t *list, vector words, vector rest, vector starts, bool of_codes)
+{
+    numbers zeros = (numbers)((vector)_mm512_lzcnt_epi64((__m512i)(words ^ rest)) |
+                              (vector)_mm512_lzcnt_epi64((__m512i)rest) << 32);
+    numbers bits = zeros ^ 63;
+    numbers people = of_codes ? (bits >> 1 & ~3U) | (bits & 3) : bits;
+    return append(list, (numbers)(starts | starts << 32) + people,
+                  _mm512_testn_epi32_mask((__m512i)zeros, _mm512_set1_epi32(64)));
+}
+
+HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_count, size_t first,
+                         bool of_codes)
+{
+    uint32_t marked[STRETCH_WORDS + 16];
+    uint32_t *end = marked;
+    numbers indexes = RISING;
+    for (size_t word = 0; word < word_count; word += 16, indexes += 16) {
+        uint16_t marks;
+        memcpy(&marks, (const uint8_t *)found->marks + word / 8, sizeof marks);
+        end = append(end, indexes, marks);
+    }
+    uint32_t *next = facts->missing + facts->missing_count;
+    for (const uint32_t *some = marked; some < end; some += LANES) {
+        unsigned count = end - some < LANES ? (unsigned)(end - some) : LANES;
+        __mmask8 real = (__mmask8)((1U << count) - 1);
+        __m512i at = _mm512_cvtepu32_epi64(_mm256_maskz_loadu_epi32(real, some));
+        vector words = (vector)_mm512_mask_i64gather_epi64(_mm512_setzero_si512(), real, at,
+                                                           found->words, sizeof(uint64_t));
+        vector starts = ((vector)at << (of_codes ? 5 : 6)) + first;
+        vector rest = words & (words - 1);
+        if (!nonzero_lanes(rest & (rest - 1))) {
+            next = list_pairs(next, words, rest, starts, of_codes);
+            continue;
+        }
+        for (size_t i = 0; i < count; i++)
+            next = list_word(next, found->words[some[i]],
+                             (uint32_t)first + some[i] * (of_codes ? 32 : 64), of_codes);
+    }
+    facts->missing_count = (size_t)(next - facts->missing);
+}
+
+/* ---- Hard calls ---- */
 
 /* Three sites' counts pick one of 27 sums, which is split in two so that a register holds sixteen
  * people. Either part has room for all that one sweep adds. */
