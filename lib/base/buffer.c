@@ -13,11 +13,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { LARGE_ARRAY = 4 << 20, SMALLEST_PAGE = 4 << 10 };
+
 /* Faulting a large array in small pages can cost more than all the work that is done on it. */
 static void *prefer_large_pages(void *memory, size_t size)
 {
 #ifdef MADV_HUGEPAGE
-    enum { LARGE_ARRAY = 4 << 20 };
     if (memory && size >= LARGE_ARRAY) {
         /* The whole mapping is advised, since the allocator cannot remap one that is split. */
         size_t lead = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
@@ -39,6 +40,12 @@ void *array_copy(const void *items, size_t count, size_t item_size)
 {
     void *copy = array_new(count, item_size);
     return copy && count ? memcpy(copy, items, count * item_size) : copy;
+}
+
+void array_touch(void *zeroed, size_t size)
+{
+    for (size_t at = 0; size < LARGE_ARRAY && at < size; at += SMALLEST_PAGE)
+        ((volatile char *)zeroed)[at] = 0;
 }
 
 void *array_new_aligned(void **memory, size_t size)

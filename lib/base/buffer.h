@@ -13,6 +13,9 @@
 void *array_new(size_t count, size_t item_size);
 void *array_copy(const void *items, size_t count, size_t item_size);
 
+/* For a new array that will be read before it is written, which would fault each page twice. */
+void array_touch(void *zeroed, size_t size);
+
 /* Zeroed memory on a 64-byte boundary, or NULL. `*memory` is what to free. */
 void *array_new_aligned(void **memory, size_t size);
 

@@ -39,6 +39,7 @@ static bool reserve(names *set, size_t count)
     name_slot *slots = slot_count <= INT32_MAX ? array_new(slot_count, sizeof *slots) : NULL;
     if (!slots)
         return false;
+    array_touch(slots, slot_count * sizeof *slots);
     for (size_t i = 0; i < set->slot_count; i++) {
         size_t at = set->slots[i].hash;
         while (set->slots[i].number && slots[at & (slot_count - 1)].number)
@@ -79,7 +80,8 @@ size_t names_add_distinct(names *set, span text)
     size_t total = 0;
     for (size_t i = 0; i < text.size; i++)
         total += text.bytes[i] == '\0';
-    if (!reserve(set, total + 1))
+    if (!reserve(set, total + 1) || !buffer_reserve(&set->text, text.size) ||
+        !ARRAY_RESERVE(set->ends, set->ends_capacity, total))
         return NOT_FOUND;
     while (text.size) {
         span batch[BATCH];
@@ -115,16 +117,16 @@ int names_restore(names *set, span text, cairs_error *error)
                : CAIRS_OK;
 }
 
-bool names_copy(names *copy, const names *set)
+bool names_share(names *twin, names *set)
 {
-    if (set->count == 0)
-        return true;
-    buffer_append(&copy->text, set->text.bytes, set->text.size);
-    copy->ends = array_copy(set->ends, set->count, sizeof *set->ends);
-    copy->slots = array_copy(set->slots, set->slot_count, sizeof *set->slots);
-    copy->count = copy->ends_capacity = set->count;
-    copy->slot_count = set->slot_count;
-    return !copy->text.failed && copy->ends && copy->slots;
+    if (!set->holders) {
+        if (!(set->holders = array_new(1, sizeof *set->holders)))
+            return false;
+        *set->holders = 1;
+    }
+    ++*set->holders;
+    *twin = *set;
+    return true;
 }
 
 bool names_equal(const names *left, const names *right)
@@ -135,9 +137,12 @@ bool names_equal(const names *left, const names *right)
 
 void names_release(names *set)
 {
-    buffer_release(&set->text);
-    free(set->ends);
-    free(set->slots);
+    if (!set->holders || --*set->holders == 0) {
+        buffer_release(&set->text);
+        free(set->ends);
+        free(set->slots);
+        free(set->holders);
+    }
     *set = (names){0};
 }
 

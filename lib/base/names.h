@@ -21,6 +21,7 @@ typedef struct names {
     size_t ends_capacity;
     name_slot *slots;
     size_t slot_count;
+    size_t *holders; /* how many sets have these arrays, once they are shared */
 } names;
 
 /* Returns the string's number, which is the old count if it is new, or NOT_FOUND without memory. */
@@ -37,8 +38,9 @@ size_t names_add_distinct(names *set, span text);
 /* Fills an empty set from the `text` of another. */
 int names_restore(names *set, span text, cairs_error *error);
 
-/* Fills an empty set, or returns false without memory. */
-bool names_copy(names *copy, const names *set);
+/* Fills an empty set with the same arrays, or returns false without memory. Neither may be added to
+ * afterwards, and the last to be released frees them. */
+bool names_share(names *twin, names *set);
 bool names_equal(const names *left, const names *right);
 void names_release(names *set);
 

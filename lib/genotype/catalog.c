@@ -180,7 +180,11 @@ static int list_again(catalog *kept, catalog_lister list, void *context, cairs_e
 int catalog_build(catalog *kept, const wanted *asked, catalog_lister list, void *context,
                   scan_facts *facts, cairs_error *error)
 {
+    enum { MOST_EXPECTED = 1 << 20 };
     *kept = (catalog){.asked = asked};
+    /* Room that goes unused costs nothing, and growing into it would copy the entries. */
+    size_t expected = asked->lists[0].count + asked->lists[1].count;
+    TRY(make_room(kept, (expected < MOST_EXPECTED ? expected : MOST_EXPECTED) + 64, 0, error));
     TRY(list(context, kept, error));
     gather_loci(kept);
     if (may_lack_records(kept))

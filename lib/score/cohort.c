@@ -29,9 +29,9 @@ static bool gather_people(cohort *everyone)
     for (size_t i = 0; i < everyone->part_count; i++)
         has_families |= everyone->parts[i]->families.size > 0;
     if (everyone->part_count == 1) {
-        const part *only = everyone->parts[0];
+        part *only = everyone->parts[0];
         buffer_append(&everyone->families, only->families.bytes, only->families.size);
-        return names_copy(&everyone->people, &only->people) && !everyone->families.failed;
+        return names_share(&everyone->people, &only->people) && !everyone->families.failed;
     }
     for (size_t i = 0; i < everyone->part_count; i++) {
         const part *files = everyone->parts[i];

@@ -45,10 +45,10 @@ static int reopen(file_set *files, size_t index, cairs_error *error)
     return open_reader(files, index, input, error);
 }
 
-static bool copy_people(part *chosen, const reader *opened)
+static bool take_everyone(part *chosen, reader *opened)
 {
     buffer_append(&chosen->families, opened->families.bytes, opened->families.size);
-    return names_copy(&chosen->people, &opened->people) && !chosen->families.failed &&
+    return names_share(&chosen->people, &opened->people) && !chosen->families.failed &&
            (!opened->sexes || (chosen->sexes = array_copy(opened->sexes, opened->people.count, 1)));
 }
 
@@ -89,7 +89,7 @@ static int assign_part(file_set *files, file *one, cairs_error *error)
     part *chosen = array_new(1, sizeof *chosen);
     if (!chosen ||
         !(asked->keep.given || asked->remove.given ? choose_people(files, chosen, one->opened)
-                                                   : copy_people(chosen, one->opened))) {
+                                                   : take_everyone(chosen, one->opened))) {
         part_free(chosen);
         return FAIL_MEMORY(error);
     }

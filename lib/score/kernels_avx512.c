@@ -109,21 +109,42 @@ HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_cou
 /* ---- Hard calls ---- */
 
 /* Three sites' counts pick one of 27 sums, which is split in two so that a register holds sixteen
- * people. Either part has room for all that one sweep adds. */
-enum { MOST_TRIPLES = 32, LOW_BITS = 23, PART = 16 };
+ * people. The low part has room for all that one sweep adds. Most weights are far below a score's
+ * largest, and where a sweep is that light its high parts fit in 16 bits, at half the cost. */
+enum { PART = 16, HEAVY_TRIPLES = 32, LIGHT_TRIPLES = 16 };
 
 typedef int32_t parts __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t short_parts __attribute__((vector_size(VECTOR_BYTES)));
 typedef struct triple {
-    parts low[2], high[2];
+    parts low[2], high[2]; /* in a light sweep, high[0] is all the short parts */
     const uint8_t *rows[3];
 } triple;
 
-HELPER void prepare_triple(triple *out, weighted_rows batch, size_t first)
+HELPER int low_bits(bool light)
+{
+    return 32 - __builtin_ctz(light ? LIGHT_TRIPLES : HEAVY_TRIPLES);
+}
+
+/* Rounding down can take one more from each triple's high part. */
+HELPER bool is_light(const int64_t *weights, size_t count)
+{
+    const int64_t room = (int64_t)(INT16_MAX - LIGHT_TRIPLES) << low_bits(true);
+    int64_t rise = 0;
+    int64_t fall = 0;
+    for (size_t i = 0; i < count; i++) {
+        rise += weights[i] > 0 ? 2 * weights[i] : 0;
+        fall -= weights[i] < 0 ? 2 * weights[i] : 0;
+    }
+    return rise <= room && fall <= room;
+}
+
+HELPER void prepare_triple(triple *out, weighted_rows batch, size_t first, bool light)
 {
     static const parts COUNTS[3][2] = {
         {{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0}, {1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2}},
         {{0, 0, 0, 1, 1, 1, 2, 2, 2, 0, 0, 0, 1, 1, 1, 2}, {2, 2, 0, 0, 0, 1, 1, 1, 2, 2, 2}},
         {{0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1}, {1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2}}};
+    const int32_t low_mask = (1 << low_bits(light)) - 1;
     parts low[2] = {{0}};
     parts high[2] = {{0}};
 #pragma GCC unroll 3
@@ -133,12 +154,19 @@ HELPER void prepare_triple(triple *out, weighted_rows batch, size_t first)
         out->rows[i] = batch.rows[real ? first + i : first];
 #pragma GCC unroll 2
         for (size_t half = 0; half < 2; half++) {
-            low[half] += COUNTS[i][half] * (int32_t)(weight & ((1 << LOW_BITS) - 1));
-            high[half] += COUNTS[i][half] * (int32_t)(weight >> LOW_BITS);
+            low[half] += COUNTS[i][half] * (int32_t)(weight & low_mask);
+            high[half] += COUNTS[i][half] * (int32_t)(weight >> low_bits(light));
         }
     }
-    memcpy(out->low, low, sizeof low);
-    memcpy(out->high, high, sizeof high);
+#pragma GCC unroll 2
+    for (size_t half = 0; half < 2; half++) {
+        out->low[half] = low[half] & low_mask;
+        out->high[half] = high[half] + (low[half] >> low_bits(light));
+    }
+    if (light)
+        out->high[0] = (parts)_mm512_inserti64x4(
+            _mm512_castsi256_si512(_mm512_cvtepi32_epi16((__m512i)out->high[0])),
+            _mm512_cvtepi32_epi16((__m512i)out->high[1]), 1);
 }
 
 HELPER vector times(vector values, short factor)
@@ -177,30 +205,63 @@ HELPER parts pick(const parts table[2], vector indexes)
     return (parts)_mm512_permutex2var_epi32((__m512i)table[0], (__m512i)indexes, (__m512i)table[1]);
 }
 
-/* Sums for half of a step. Lane d of sums[2m] and sums[2m + 1] are the two words of the sum for
- * person 16d + m. A look-up sees only the first byte of a lane, so loads that are a byte apart take
- * the place of shifts. */
-HELPER void add_triples(parts *sums, const triple *triples, size_t count,
-                        const uint8_t *combinations, size_t first_phase)
+/* Lane d of words[2m] and words[2m + 1] are the two words of the sum for person 16d + m of the step.
+ * `at` is four times the person's phase, plus the byte's place in its lane. */
+HELPER void join_parts(parts *words, size_t at, numbers low, parts high, bool light)
 {
-    parts low[8] = {{0}};
-    parts high[8] = {{0}};
+    size_t person = at % 4 * 4 + at / 4;
+    words[2 * person] = (parts)(low + ((numbers)high << low_bits(light)));
+    words[2 * person + 1] = (high + (parts)(low >> low_bits(light))) >> (32 - low_bits(light));
+}
+
+/* A look-up sees only the first byte of a lane, so loads that are a byte apart take the place of
+ * shifts. */
+HELPER vector load_indexes(const uint8_t *combinations, size_t at)
+{
+    vector indexes = load(combinations + at / 4 * STEP_BYTES + at % 4);
+    __asm__("" : "+v"(indexes));
+    return indexes;
+}
+
+/* There are registers for half of a step. */
+HELPER void add_heavy(parts *words, const triple *triples, size_t count,
+                      const uint8_t *combinations, size_t first)
+{
+    numbers low[PART / 2] = {{0}};
+    parts high[PART / 2] = {{0}};
     for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 8
-        for (size_t at = 0; at < 8; at++) {
-            vector indexes =
-                load(combinations + i * PEOPLE_STEP + (first_phase + at / 4) * STEP_BYTES + at % 4);
-            __asm__("" : "+v"(indexes));
-            low[at] += pick(triples[i].low, indexes);
+        for (size_t at = 0; at < PART / 2; at++) {
+            vector indexes = load_indexes(combinations + i * PEOPLE_STEP, first + at);
+            low[at] += (numbers)pick(triples[i].low, indexes);
             high[at] += pick(triples[i].high, indexes);
         }
     }
 #pragma GCC unroll 8
-    for (size_t at = 0; at < 8; at++) {
-        typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
-        size_t person = at % 4 * 4 + first_phase + at / 4;
-        sums[2 * person] = (parts)((words)low[at] + ((words)high[at] << LOW_BITS));
-        sums[2 * person + 1] = (high[at] + (low[at] >> LOW_BITS)) >> (32 - LOW_BITS);
+    for (size_t at = 0; at < PART / 2; at++)
+        join_parts(words, first + at, low[at], high[at], false);
+}
+
+/* A look-up of short parts also serves the people two bytes on. */
+HELPER void add_light(parts *words, const triple *triples, size_t count,
+                      const uint8_t *combinations)
+{
+    numbers low[PART] = {{0}};
+    short_parts high[PART / 2] = {{0}};
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 16
+        for (size_t at = 0; at < PART; at++) {
+            vector indexes = load_indexes(combinations + i * PEOPLE_STEP, at);
+            if (at % 4 < 2)
+                high[at / 4 * 2 + at % 2] += (short_parts)_mm512_permutexvar_epi16(
+                    (__m512i)indexes, (__m512i)triples[i].high[0]);
+            low[at] += (numbers)pick(triples[i].low, indexes);
+        }
+    }
+#pragma GCC unroll 16
+    for (size_t at = 0; at < PART; at++) {
+        numbers both = (numbers)high[at / 4 * 2 + at % 2];
+        join_parts(words, at, low[at], (parts)(at % 4 < 2 ? both << 16 : both) >> 16, true);
     }
 }
 
@@ -239,23 +300,46 @@ HELPER void spill_step(int64_t *sums, const parts *words)
     }
 }
 
+HELPER void sweep(int64_t *sums, size_t padded, weighted_rows batch, bool light)
+{
+    triple triples[HEAVY_TRIPLES];
+    _Alignas(64) uint8_t combinations[(HEAVY_TRIPLES + 1) * PEOPLE_STEP];
+    size_t count = (batch.count + 2) / 3;
+    for (size_t i = 0; i < count; i++)
+        prepare_triple(&triples[i], batch, 3 * i, light);
+    memset(combinations + count * PEOPLE_STEP, 0, VECTOR_BYTES);
+    for (size_t first = 0; first < padded; first += PEOPLE_STEP) {
+        parts words[2 * PART];
+        for (size_t i = 0; i < count; i++)
+            combine_triple(combinations + i * PEOPLE_STEP, triples[i].rows, first / 4);
+        if (light) {
+            add_light(words, triples, count, combinations);
+        } else {
+            add_heavy(words, triples, count, combinations, 0);
+            add_heavy(words, triples, count, combinations, PART / 2);
+        }
+        spill_step(sums + first, words);
+        spill_step(sums + first + PART / 2, words + PART);
+    }
+}
+
+static weighted_rows rows_from(weighted_rows batch, size_t first, size_t triples)
+{
+    size_t left = batch.count - first;
+    return (weighted_rows){left < 3 * triples ? left : 3 * triples, batch.rows + first,
+                           batch.weights + first};
+}
+
 KERNEL static void add_codes(int64_t *sums, size_t padded, weighted_rows batch)
 {
-    triple triples[MOST_TRIPLES];
-    _Alignas(64) uint8_t combinations[(MOST_TRIPLES + 1) * PEOPLE_STEP];
-    for (size_t done = 0; done < batch.count;) {
-        size_t count = 0;
-        for (; count < MOST_TRIPLES && done < batch.count; done += 3)
-            prepare_triple(&triples[count++], batch, done);
-        memset(combinations + count * PEOPLE_STEP, 0, VECTOR_BYTES);
-        for (size_t first = 0; first < padded; first += PEOPLE_STEP) {
-            parts words[2 * PART];
-            for (size_t i = 0; i < count; i++)
-                combine_triple(combinations + i * PEOPLE_STEP, triples[i].rows, first / 4);
-            add_triples(words, triples, count, combinations, 0);
-            add_triples(words, triples, count, combinations, 2);
-            spill_step(sums + first, words);
-            spill_step(sums + first + PART / 2, words + PART);
+    weighted_rows some;
+    for (size_t done = 0; done < batch.count; done += some.count) {
+        some = rows_from(batch, done, LIGHT_TRIPLES);
+        if (is_light(some.weights, some.count)) {
+            sweep(sums, padded, some, true);
+        } else {
+            some = rows_from(batch, done, HEAVY_TRIPLES);
+            sweep(sums, padded, some, false);
         }
     }
 }

@@ -46,9 +46,9 @@ size_t tally_sum_count(const tally *counted, sum_kind kind)
 
 int64_t *bucket_sums(bucket *held, const tally *counted, sum_kind kind)
 {
-    if (!held->sums[kind])
-        held->sums[kind] = array_new_aligned(&held->memory[kind],
-                                             tally_sum_count(counted, kind) * sizeof(int64_t));
+    size_t size = tally_sum_count(counted, kind) * sizeof(int64_t);
+    if (!held->sums[kind] && (held->sums[kind] = array_new_aligned(&held->memory[kind], size)))
+        array_touch(held->sums[kind], size);
     return held->sums[kind];
 }
 
