@@ -1,5 +1,6 @@
 #include "base/job.h"
 
+#include "base/affinity.h"
 #include "base/buffer.h"
 
 #include <math.h>
@@ -16,12 +17,14 @@ typedef struct run {
     void *context;
     atomic_size_t next;
     atomic_bool stopped;
+    affinity caller;
 } run;
 
 typedef struct worker {
     run *shared;
     size_t index;
     pthread_t thread;
+    pthread_mutex_t gate; /* held until the thread has been steered */
     int status;
     size_t failed_task;
     cairs_error error;
@@ -39,9 +42,8 @@ int job_report(const job *work, const char *stage, double fraction, cairs_error 
     return CAIRS_OK;
 }
 
-static void *take_tasks(void *argument)
+static void take_tasks(worker *self)
 {
-    worker *self = argument;
     run *shared = self->shared;
     while (!atomic_load(&shared->stopped)) {
         size_t task = atomic_fetch_add(&shared->next, 1);
@@ -59,7 +61,27 @@ static void *take_tasks(void *argument)
             atomic_store(&shared->stopped, true);
         }
     }
+}
+
+static void *run_thread(void *argument)
+{
+    worker *self = argument;
+    pthread_mutex_lock(&self->gate);
+    pthread_mutex_unlock(&self->gate);
+    affinity_restore(&self->shared->caller);
+    take_tasks(self);
     return NULL;
+}
+
+static bool start_thread(worker *self)
+{
+    self->gate = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&self->gate);
+    bool started = pthread_create(&self->thread, NULL, run_thread, self) == 0;
+    if (started)
+        affinity_steer(&self->shared->caller, self->thread);
+    pthread_mutex_unlock(&self->gate);
+    return started;
 }
 
 /* Returns how many workers are running, counting the caller. They block signals, so that the host's
@@ -70,9 +92,9 @@ static size_t start_workers(worker *workers, size_t count)
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    workers->shared->caller = affinity_of_caller();
     size_t started = 1;
-    while (started < count &&
-           pthread_create(&workers[started].thread, NULL, take_tasks, &workers[started]) == 0)
+    while (started < count && start_thread(&workers[started]))
         started++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
@@ -102,6 +124,7 @@ int job_run(const job *work, const char *stage, size_t count, job_task task, voi
     const worker *first = &workers[0];
     for (size_t i = 1; i < started; i++) {
         pthread_join(workers[i].thread, NULL);
+        pthread_mutex_destroy(&workers[i].gate);
         if (workers[i].status && (!first->status || workers[i].failed_task < first->failed_task))
             first = &workers[i];
     }
