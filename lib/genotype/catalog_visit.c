@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    WINDOW_SIZE = 1 << 18, /* stays in the second-level cache beside a visitor's sums */
+    WINDOW_SIZE = 1 << 19, /* few reads, and still in cache when it is visited */
     WIDEST_GAP = 1 << 13,  /* bytes that are cheaper to read than to skip */
     CACHE_LINE = 64,
     CALLS_PER_TASK = 1 << 24,

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TILE = 128, WORTH_THREADS = 100000 };
+enum { TILE = 128, WORTH_THREADS = 20000 };
 
 int totals_begin(sums *found, const scoreset *set, size_t people, cairs_error *error)
 {

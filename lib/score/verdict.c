@@ -157,7 +157,8 @@ static inline bool is_ordinary(const verdict *reached, size_t index)
     const tally *evidence = reached->evidence;
     const stored_site *held = &reached->set->sites[index];
     int expected = OUTCOME_MATCHED | code_is_ambiguous(held->alleles) * STATE_AMBIGUOUS;
-    return (state_of(evidence, reached->list, index) & ~STATE_INVOLVED) == expected &&
+    int state = state_of(evidence, reached->list, index);
+    return (state & ~(STATE_INVOLVED | STATE_COHORT_MEAN)) == expected &&
            held->alleles < SNP_CODES && held->chromosome != CHROMOSOME_X &&
            !evidence->qualities[reached->list][index];
 }
@@ -177,12 +178,26 @@ static void weigh_strand(score_verdict *score, site_verdict found, const stored_
         score->forward += telling;
 }
 
+static bool starts_effect(const scoreset *set, size_t index, size_t at)
+{
+    return at == set->first_terms[index] || set->keys[at] >> 2 != set->keys[at - 1] >> 2;
+}
+
+static void count_mean(verdict *reached, size_t index)
+{
+    const scoreset *set = reached->set;
+    if (state_of(reached->evidence, reached->list, index) & STATE_COHORT_MEAN)
+        for (size_t at = set->first_terms[index]; at < set->first_terms[index + 1]; at++)
+            reached->scores[set->keys[at] >> 2].rows_with_mean += starts_effect(set, index, at);
+}
+
 static int decide_strands(verdict *reached, bool *all_ordinary, cairs_error *error)
 {
     const scoreset *set = reached->set;
     bool some_absent = false;
     bool some_lack_reference = false;
     for (size_t index = 0; index < set->site_count; index++) {
+        count_mean(reached, index);
         if (is_ordinary(reached, index))
             continue;
         *all_ordinary = false;
@@ -196,7 +211,7 @@ static int decide_strands(verdict *reached, bool *all_ordinary, cairs_error *err
                                set->sites[index].alleles < SNP_CODES &&
                                omits_reference_calls(reached);
         for (size_t at = set->first_terms[index]; at < set->first_terms[index + 1]; at++)
-            if (at == set->first_terms[index] || set->keys[at] >> 2 != set->keys[at - 1] >> 2)
+            if (starts_effect(set, index, at))
                 weigh_strand(&reached->scores[set->keys[at] >> 2], found, &set->sites[index]);
     }
     for (size_t i = 0; i < set->score_names.count; i++) {
@@ -269,11 +284,11 @@ static int settle_site(const verdict *reached, size_t index, cairs_error *error)
         score->has_hemizygous |= hemizygous;
         score->absent_by_rsid += fate == OUTCOME_ABSENT && !position;
         if (!fate_is_counted(fate)) {
+            score->rows_with_mean -= with_mean;
             if (score_is_filled(set, of.score))
                 settle_lost(reached, score, index, &of, hemizygous);
             continue;
         }
-        score->rows_with_mean += with_mean;
         score->constants[hemizygous] += of.weights[FEATURE_CALLED];
         if (found.assumed_copies == 2)
             score->constants[hemizygous] +=
