@@ -1,6 +1,6 @@
 /* Linux often queues a new thread behind its maker while another processor idles, and moves it only
- * at the next tick. That wait is longer than many jobs, so workers are started elsewhere. It is only
- * a hint: nothing here can fail, and on other systems it does nothing. */
+ * at the next tick. That wait is longer than many jobs, so workers are started elsewhere. It is
+ * only a hint: nothing here can fail, and on other systems it does nothing. */
 #ifndef CAIRS_BASE_AFFINITY_H
 #define CAIRS_BASE_AFFINITY_H
 

@@ -9,7 +9,8 @@ bool cpu_has(cpu_kind kind)
         return avx2;
     if (kind == CPU_AVX512)
         return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512cd");
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("avx512cd");
 #elif defined(__aarch64__)
     if (kind == CPU_NEON)
         return true;

@@ -122,22 +122,26 @@ typedef struct trial {
     size_t scores;
 } trial;
 
+/* NaN for a missing call, which stands for one copy. */
 static double copies_at(const trial *kind, size_t place, size_t person)
 {
     generator draws = random_stream(place, person);
+    if (random_below(&draws, 50) == 0)
+        return NAN;
     return kind->has_dosages ? (double)random_below(&draws, 17) / 8
                              : (double)random_below(&draws, 3);
 }
 
+/* Runs of small weights take another path than large ones. */
 static double weight_at(size_t place, size_t score)
 {
     generator draws = random_stream(place + TEST_SITES, score);
-    return random_uniform(&draws) - 0.5;
+    return (random_uniform(&draws) - 0.5) / (place < TEST_SITES / 2 ? 1 : 50);
 }
 
 static void write_vcf(buffer *text, const trial *kind)
 {
-    static const char *const CALLS[] = {"\t0/0", "\t0/1", "\t1/1"};
+    static const char *const CALLS[] = {"0/0", "0/1", "1/1"};
     buffer_append_text(
         text, "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT");
     for (size_t person = 0; person < TEST_PEOPLE; person++)
@@ -147,9 +151,13 @@ static void write_vcf(buffer *text, const trial *kind)
                       kind->has_dosages ? "DS" : "GT");
         for (size_t person = 0; person < TEST_PEOPLE; person++) {
             double copies = copies_at(kind, place, person);
-            buffer_append_text(text, kind->has_dosages ? "\t" : CALLS[(int)copies]);
-            if (kind->has_dosages)
+            buffer_append_text(text, "\t");
+            if (isnan(copies))
+                buffer_append_text(text, ".");
+            else if (kind->has_dosages)
                 buffer_append_number(text, copies);
+            else
+                buffer_append_text(text, CALLS[(int)copies]);
         }
     }
     buffer_append_text(text, "\n");
@@ -163,6 +171,7 @@ static int set_trial(fixture *held, const trial *kind, cairs_error *error)
         TRY(cairs_table_set_number(held->given, place, "chr_position", (double)place + 1, error));
         TRY(cairs_table_set_text(held->given, place, "effect_allele", "G", error));
         TRY(cairs_table_set_text(held->given, place, "other_allele", "A", error));
+        TRY(cairs_table_set_number(held->given, place, "allelefrequency_effect", 0.5, error));
         for (size_t score = 0; score < kind->scores; score++) {
             char name[48];
             snprintf(name, sizeof name, "effect_weight_s%zu", score);
@@ -203,8 +212,10 @@ static int test_kernels(cairs_table *checks, fixture *held, const trial *kind, c
     TRY(run_kernel(portable, held, kind, CPU_PORTABLE, error));
     for (size_t person = 0; person < TEST_PEOPLE; person++) {
         double sum = 0;
-        for (size_t place = 0; place < TEST_SITES; place++)
-            sum += weight_at(place, kind->scores - 1) * copies_at(kind, place, person);
+        for (size_t place = 0; place < TEST_SITES; place++) {
+            double copies = copies_at(kind, place, person);
+            sum += weight_at(place, kind->scores - 1) * (isnan(copies) ? 1 : copies);
+        }
         wrong += !(fabs(sum - portable[person]) < 1e-5);
     }
     for (cpu_kind cpu = CPU_PORTABLE + 1; cpu < CPU_KINDS; cpu++) {

@@ -30,7 +30,8 @@ int accumulator_new(accumulator **out, tally *counted, sum_locks *locks, cpu_kin
     size_t padded = padded_people(adder->people);
     adder->row.missing = array_new(padded + MISSING_SLACK, sizeof *adder->row.missing);
     adder->gaps = gaps_new(&adder->book, adder->run, fills_with_mean);
-    adder->spare = array_new_aligned(&adder->spare_memory, (padded + MISSING_SLACK) * sizeof *adder->spare);
+    adder->spare =
+        array_new_aligned(&adder->spare_memory, (padded + MISSING_SLACK) * sizeof *adder->spare);
     if (adder->row.missing && adder->gaps && adder->spare)
         return CAIRS_OK;
     accumulator_free(adder);

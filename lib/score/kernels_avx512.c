@@ -205,8 +205,8 @@ HELPER parts pick(const parts table[2], vector indexes)
     return (parts)_mm512_permutex2var_epi32((__m512i)table[0], (__m512i)indexes, (__m512i)table[1]);
 }
 
-/* Lane d of words[2m] and words[2m + 1] are the two words of the sum for person 16d + m of the step.
- * `at` is four times the person's phase, plus the byte's place in its lane. */
+/* Lane d of words[2m] and words[2m + 1] are the two words of the sum for person 16d + m of the
+ * step. `at` is four times the person's phase, plus the byte's place in its lane. */
 HELPER void join_parts(parts *words, size_t at, numbers low, parts high, bool light)
 {
     size_t person = at % 4 * 4 + at / 4;

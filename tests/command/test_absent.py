@@ -70,6 +70,15 @@ def test_the_cohorts_mean_needs_fifty_people(files, called, expected):
     assert files.rows(weights, "--fill", "frequencies", people)[0]["s_status"] == "withheld"
 
 
+@pytest.mark.parametrize(("ambiguous", "count"), [("forward", 3), ("drop", 2)])
+def test_the_summary_counts_the_sites_that_took_the_mean(files, ambiguous, count):
+    sites = ["1 5 A G ./.", "1 6 A T ./.", "1 7 AC A ./.", "1 8 A G 0/0"]
+    people = files.vcf([site + " 0/1" * 50 for site in sites])
+    weights = files.weights(["1 5 G A 1", "1 6 T A 1", "1 7 A AC 1", "1 8 G A 9"])
+    summary = files.cairs("score", "-w", weights, "--ambiguous", ambiguous, people).stderr
+    assert f"at {count} sites with no known frequency" in summary
+
+
 def test_an_unfilled_sum_is_partial_until_own_calls_could_move_it(files):
     # The SD is 1 / sqrt(3) or a little more, and two copies at 0.03 are just over a tenth of that.
     people = files.vcf(["1 5 A G 0/1 0/1 0/1", "1 6 A G 0/0 ./. 0/0", "1 7 A G 0/0 0/0 ./."])
