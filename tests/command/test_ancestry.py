@@ -23,6 +23,7 @@ from populations import (
     write_weights,
 )
 from scipy.optimize import nnls
+from scipy.sparse.linalg import svds
 
 EACH = 60
 
@@ -49,9 +50,9 @@ def correlations(left, right):
 
 
 def slopes_of_group_means(projected, groups, fitted):
-    centroids = fitted.groupby("group")[PCS].mean().to_numpy()
-    means = projected[PCS].groupby(np.asarray(groups)).mean().to_numpy()
-    return np.array([np.polyfit(centroids[:, pc], means[:, pc], 1)[0] for pc in range(4)])
+    centroids = fitted.groupby("group")[PCS].mean()
+    means = projected[PCS].groupby(np.asarray(groups)).mean()
+    return np.array([np.polyfit(centroids[pc], means[pc], 1)[0] for pc in PCS])
 
 
 class World:
@@ -237,7 +238,12 @@ def test_real_people_left_out_of_the_panel(cairs, data, tmp_path):
         groups = labels.group[out].to_numpy()
         largest = found[GROUPS].idxmax(axis=1).str.upper()
         slopes.append(slopes_of_group_means(found, groups, fitted))
-        assert (largest == groups)[groups != "AMR"].mean() >= 0.99
+        unmixed = groups != "AMR"
+        assert (largest == groups)[unmixed].mean() >= 0.99
+        others = fitted[fitted.group.str.upper() != "AMR"]
+        assert (
+            np.abs(slopes_of_group_means(found[unmixed], groups[unmixed], others) - 1).max() <= 0.03
+        )
         assert (found.status == "ok").all()
         # Free of sampling error: where the same people lie when they are fitted, on these axes.
         axes = np.linalg.lstsq(everyone[~out], fitted[PCS], rcond=None)[0]
@@ -246,6 +252,20 @@ def test_real_people_left_out_of_the_panel(cairs, data, tmp_path):
     # PC3 follows AMR, who differ so much that sampling alone moves a fifth's mean by up to 7%.
     assert np.abs(np.array(slopes)[:, [0, 1, 3]] - 1).max() <= 0.03
     assert np.abs(np.mean(slopes, axis=0) - 1).max() <= 0.01
+
+
+def test_plain_projection_would_fail_that(data):
+    _, copies, people = read_bed(data / "genomes/kg2504/kg2504.bed")
+    groups = (
+        read(data / "genomes/kg2504/labels.tsv").set_index("sample_id").group[people].to_numpy()
+    )
+    out = np.arange(len(people)) % 5 == 0
+    mean = copies[:, ~out].mean(axis=1, keepdims=True)
+    scaled = (copies - mean) / np.sqrt(mean * (1 - mean / 2))
+    loadings = svds(scaled[:, ~out], len(PCS), random_state=1)[0]
+    placed = pd.DataFrame(scaled.T @ loadings, columns=PCS).assign(group=groups)
+    found, fitted = (placed[some & (groups != "AMR")] for some in (out, ~out))
+    assert slopes_of_group_means(found, found.group, fitted).min() < 0.97
 
 
 @pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")
