@@ -103,10 +103,14 @@ static void guess_cause(buffer *text, const verdict *reached, const score_verdic
         blame_chromosomes(text, reached);
     if (lost_with_chromosomes > 0.999 || not_there * 2 < count_rows(score, false))
         return;
+    bool like_array = records > 10000 && records < 3000000 &&
+                      __builtin_popcount(reached->evidence->facts.chromosomes) >= 22;
     if (found_where_given < 0.05 && !verdict_build_is_certain(reached))
-        buffer_append_text(text, "hardly any position matches, so the genome build may be wrong; ");
-    else if (found_where_given < 0.75 && records > 10000 && records < 3000000 &&
-             __builtin_popcount(reached->evidence->facts.chromosomes) >= 22)
+        buffer_printf(text,
+                      "hardly any position matches, so %s, or the genome build may be wrong; ",
+                      like_array ? "this is an unimputed array or an exome"
+                                 : "the genotypes cover other sites");
+    else if (found_where_given < 0.75 && like_array)
         buffer_append_text(text, "this looks like an unimputed array or an exome; ");
 }
 

@@ -218,6 +218,10 @@ def test_an_array_is_diagnosed(files):
         files.weights(rows, header=header), files.vcf(records, build="GRCh37"), status=1
     )
     assert "unimputed array" in row[0]["s_reason"]
+    assert "build may be wrong" not in row[0]["s_reason"]
+    # With no build stated and hardly a match, either could be the cause.
+    row = files.rows(files.weights(rows), files.vcf(records), status=1)
+    assert "unimputed array or an exome, or the genome build may be wrong" in row[0]["s_reason"]
 
 
 def test_an_indel_that_nobody_has_does_not_make_a_gvcf(files):
