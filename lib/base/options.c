@@ -209,10 +209,20 @@ const char *setting_text(const settings *chosen, const char *name)
     return declared ? declared->fallback : NULL;
 }
 
-double setting_number(const settings *chosen, const char *name)
+static double number_of(const char *text)
 {
     double value;
-    return number_parse(span_trim(span_of(setting_text(chosen, name))), &value) ? value : NAN;
+    return number_parse(span_trim(span_of(text)), &value) ? value : NAN;
+}
+
+double setting_number(const settings *chosen, const char *name)
+{
+    return number_of(setting_text(chosen, name));
+}
+
+double setting_number_at(const settings *chosen, const char *name, size_t index)
+{
+    return number_of(setting_text_at(chosen, name, index));
 }
 
 bool setting_flag(const settings *chosen, const char *name)

@@ -50,5 +50,6 @@ int setting_choice(const settings *chosen, const char *name);
 /* Value `index` of an option that repeats: either text or a table, and NULL for the other. */
 const char *setting_text_at(const settings *chosen, const char *name, size_t index);
 const cairs_table *setting_table_at(const settings *chosen, const char *name, size_t index);
+double setting_number_at(const settings *chosen, const char *name, size_t index);
 
 #endif

@@ -211,10 +211,8 @@ static int choose_shares(double shares[MOST_STAGES], const study *self, cairs_er
                     "the recipe fits in %zu stages, so give stage-size that many times", fitting);
     double total = 0;
     for (size_t k = 0; k < fitting; k++) {
-        shares[k] = self->method->stages[k].share;
-        if (given)
-            number_parse(span_trim(span_of(setting_text_at(self->chosen, "stage-size", k))),
-                         &shares[k]);
+        shares[k] = given ? setting_number_at(self->chosen, "stage-size", k)
+                          : self->method->stages[k].share;
         total += shares[k];
     }
     shares[fitting] = setting_number(self->chosen, "holdout");

@@ -36,7 +36,7 @@ static int read_cuts(risk_plan *plan, category_name *labels, const settings *cho
     plan->bands = (categories){count + 1};
     double *cuts = plan->bands.cuts;
     for (size_t i = 0; i < count; i++) {
-        number_parse(span_trim(span_of(setting_text_at(chosen, "category-cut", i))), &cuts[i]);
+        cuts[i] = setting_number_at(chosen, "category-cut", i);
         if (i && cuts[i] <= cuts[i - 1])
             return FAIL(error, CAIRS_ERROR_ARGUMENT, "option category-cut takes rising values");
     }

@@ -89,7 +89,7 @@ static int read_choices(study *plan, cairs_error *error)
                     MOST_RISKS, MOST_THRESHOLDS);
     double given[MOST_THRESHOLDS] = {0.05, 0.075, 0.2};
     for (size_t i = 0; i < count; i++)
-        number_parse(span_trim(span_of(setting_text_at(chosen, "threshold", i))), &given[i]);
+        given[i] = setting_number_at(chosen, "threshold", i);
     count = count ? count : 3;
     TRY(sort_values(given, count, error));
     for (size_t i = 0; i < count; i++)
