@@ -7,17 +7,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-const option GENETICS_OPTIONS[] = {
-    {"min-coverage", OPTION_NUMBER, "SHARE", "0.95",
-     "withhold the genetic part when less of the score's variance than this was called", .low = 0,
-     .high = 1},
-    {0}};
+const option GENETICS_OPTIONS[] = {{"min-coverage", OPTION_NUMBER, "SHARE", "0.95",
+                                    "withhold the genetic part when less of the score's variance "
+                                    "than this was called, or when its "
+                                    "imputation quality is below both this and 0.75",
+                                    .low = 0, .high = 1},
+                                   {0}};
 
 const char *genetic_status_name(genetic_status status)
 {
     static const char *const NAMES[GENETIC_STATUSES] = {"ok",
                                                         "unlike_reference",
                                                         "low_coverage",
+                                                        "poor_imputation",
                                                         "too_few_sites",
                                                         "imprecise_ancestry",
                                                         "implausible_genotypes"};
@@ -88,7 +90,7 @@ static term_recipe recipe_for(const genetic_figures *figures, const double *frac
 
 static genetic_result result_without_term(const placement *ancestry, genetic_status status)
 {
-    return (genetic_result){status, *ancestry, NAN, NAN, NAN, NAN, NAN, NAN};
+    return (genetic_result){status, *ancestry, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
 double score_centre(const score_figures *figures, const double *pcs)
@@ -132,38 +134,54 @@ genetic_result genetics_from_z(const genetics *half, double z,
 }
 
 /* Each group's score counts as much as it does in the person's term; equally if that is unknown. */
-static double coverage_of(const genetic_figures *figures, const projected *cohort, size_t person)
+static void measure_losses(genetic_result *out, const genetic_figures *figures,
+                           const projected *cohort, size_t person)
 {
     const placement *ancestry = &cohort->people[person];
+    bool placed = genetic_is_usable(ancestry->status);
     double missed = 0;
+    double blurred = 0;
     double total = 0;
-    if (figures->score_count == 1)
-        return cohort->pass->scores[0].coverage[person];
-    for (size_t group = 0; group < ANCESTRY_GROUPS; group++) {
-        double share = genetic_is_usable(ancestry->status)
+    for (size_t group = 0; group < (figures->score_count > 1 ? ANCESTRY_GROUPS : 1); group++) {
+        const score_sums *score = &cohort->pass->scores[figures->score_of[group]];
+        double share = placed && figures->score_count > 1
                            ? fabs(figures->effects[group]) * ancestry->fractions[group]
                            : 1;
-        missed += share * (1 - cohort->pass->scores[figures->score_of[group]].coverage[person]);
+        missed += share * (1 - coverage_in_mix(score, person, ancestry->fractions));
+        blurred += share * blur_in_mix(score, person, ancestry->fractions);
         total += share;
     }
-    return 1 - missed / total;
+    out->coverage = 1 - missed / total;
+    out->quality = 1 - blurred / total;
+}
+
+/* Imputed dosages are what the papers' models were fitted on, so their floor is the lower one that
+ * `score` has for coverage. */
+genetic_status genetic_shortfall(const genetic_result *result, double least_coverage)
+{
+    const double LEAST_QUALITY = 0.75;
+    if (result->coverage < least_coverage || result->coverage == 0)
+        return GENETIC_LOW_COVERAGE;
+    return result->quality < fmin(least_coverage, LEAST_QUALITY) ? GENETIC_POOR_IMPUTATION
+                                                                 : GENETIC_OK;
 }
 
 static genetic_result result_of_person(const genetic_figures *figures, const projected *cohort,
                                        size_t person, double least_coverage)
 {
-    const placement *ancestry = &cohort->people[person];
     double scores[ANCESTRY_GROUPS];
     for (size_t score = 0; score < figures->score_count; score++)
         scores[score] = cohort->scores[score][person];
-    double coverage = coverage_of(figures, cohort, person);
-    bool covered = coverage >= least_coverage && coverage > 0;
-    genetic_result result = covered || !genetic_is_usable(ancestry->status)
-                                ? genetics_from_scores(figures, ancestry, scores)
-                                : result_without_term(ancestry, GENETIC_LOW_COVERAGE);
-    result.coverage = coverage;
-    if (genetic_is_usable(result.status))
-        result.z_error = sqrt(fmax(1 - coverage, 0));
+    genetic_result result = genetics_from_scores(figures, &cohort->people[person], scores);
+    measure_losses(&result, figures, cohort, person);
+    if (!genetic_is_usable(result.status))
+        return result;
+    genetic_status shortfall = genetic_shortfall(&result, least_coverage);
+    result.z_error = sqrt(fmin((1 - result.coverage) + (1 - result.quality), 1));
+    if (shortfall) {
+        result.status = shortfall;
+        result.term = result.term_sd = result.z = result.z_error = result.raw_score = NAN;
+    }
     return result;
 }
 
@@ -221,9 +239,13 @@ void genetics_reason(buffer *text, const genetic_result *result, const projected
     if (result->status == GENETIC_LOW_COVERAGE)
         buffer_printf(text, "only %s%% of the score's variance was called",
                       NUMBER_TEXT(floor(1000 * result->coverage) / 10, 3));
+    else if (result->status == GENETIC_POOR_IMPUTATION)
+        buffer_printf(text, "the score's sites are imputed too poorly, with a quality of %s",
+                      NUMBER_TEXT(floor(100 * result->quality + 1e-6) / 100, 2));
     else
         placement_reason(text, &result->ancestry);
-    if (genetic_is_usable(result->status) || result->status == GENETIC_MISFIT || !cohort)
+    if (genetic_is_usable(result->status) || result->status == GENETIC_MISFIT ||
+        result->status == GENETIC_POOR_IMPUTATION || !cohort)
         return;
     for (size_t score = 0; score < cohort->score_count; score++)
         if (result->coverage < 1 && cohort->pass->scores[score].diagnosis) {

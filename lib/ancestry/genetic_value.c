@@ -10,9 +10,9 @@ static const char PREFIX[] = "cairs1.";
 static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 enum {
-    FIGURES = MOST_PCS + ANCESTRY_GROUPS + 10,
+    FIGURES = MOST_PCS + ANCESTRY_GROUPS + 11,
     STATUSES_AT = 8,
-    FIGURES_AT = STATUSES_AT + 4,
+    FIGURES_AT = STATUSES_AT + 2,
     CHECK_AT = FIGURES_AT + 8 * FIGURES,
     VALUE_BYTES = CHECK_AT + 4,
     PREFIX_SIZE = sizeof PREFIX - 1,
@@ -23,9 +23,9 @@ _Static_assert(VALUE_BYTES % 3 == 0 && (int)TEXT_SIZE < (int)GENETIC_VALUE_SIZE,
 static void list_figures(double *figures[FIGURES], genetic_result *result)
 {
     placement *ancestry = &result->ancestry;
-    double *single[] = {&result->term,     &result->term_sd,   &result->z,       &result->z_error,
-                        &result->coverage, &result->raw_score, &ancestry->sites, &ancestry->error,
-                        &ancestry->misfit, &ancestry->distance};
+    double *single[] = {&result->term,     &result->term_sd,   &result->z,         &result->z_error,
+                        &result->coverage, &result->raw_score, &result->quality,   &ancestry->sites,
+                        &ancestry->error,  &ancestry->misfit,  &ancestry->distance};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(single); i++)
         figures[count++] = single[i];
@@ -57,8 +57,8 @@ void genetic_value_encode(char text[GENETIC_VALUE_SIZE], const genetic_result *r
     double *figures[FIGURES];
     list_figures(figures, &copy);
     put_bytes(bytes, identity, 8);
-    put_bytes(bytes + STATUSES_AT, copy.status, 2);
-    put_bytes(bytes + STATUSES_AT + 2, copy.ancestry.status, 2);
+    bytes[STATUSES_AT] = (uint8_t)copy.status;
+    bytes[STATUSES_AT + 1] = (uint8_t)copy.ancestry.status;
     for (size_t i = 0; i < FIGURES; i++) {
         /* Processors disagree on the sign of a NaN. */
         uint64_t bits = UINT64_C(0x7ff8000000000000);
@@ -107,9 +107,9 @@ int genetic_value_decode(genetic_result *out, span text, uint64_t identity, cair
                     "the stored genetic result was made with another model, whose weights or "
                     "genetic figures differ; "
                     "compute it again from the genotypes");
-    genetic_result result = {.status = (genetic_status)get_bytes(bytes + STATUSES_AT, 2)};
+    genetic_result result = {.status = (genetic_status)bytes[STATUSES_AT]};
     double *figures[FIGURES];
-    result.ancestry.status = (genetic_status)get_bytes(bytes + STATUSES_AT + 2, 2);
+    result.ancestry.status = (genetic_status)bytes[STATUSES_AT + 1];
     list_figures(figures, &result);
     for (size_t i = 0; i < FIGURES; i++) {
         uint64_t bits = get_bytes(bytes + FIGURES_AT + 8 * i, 8);

@@ -24,7 +24,8 @@ typedef enum genetic_status {
     GENETIC_OK,
     GENETIC_UNLIKE, /* a flag: the values are given, but no reference group is near */
     /* From here on the genetic term is withheld. */
-    GENETIC_LOW_COVERAGE, /* the PCs and fractions are still given */
+    GENETIC_LOW_COVERAGE, /* the PCs and fractions are still given for this and the next */
+    GENETIC_POOR_IMPUTATION,
     GENETIC_FEW_SITES,
     GENETIC_IMPRECISE,
     GENETIC_MISFIT,

@@ -2,6 +2,7 @@
 #include "ancestry/reference_layout.h"
 
 #include "score/layout.h"
+#include "score/match.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -187,7 +188,7 @@ int reference_open(reference_set **out, const cairs_genotypes *genotypes, const 
 typedef struct file_scan {
     reference_view shared;
     uint32_t *memory;
-    size_t room; /* in each of a worker's three arrays */
+    size_t room; /* in a worker's dosages, and in each of its scratch arrays */
     reference_visitor visit;
     void *context;
 } file_scan;
@@ -196,9 +197,11 @@ static int visit_locus(void *context, size_t worker, const locus *found, cairs_e
 {
     const file_scan *self = context;
     reference_view view = self->shared;
-    view.dosages = self->memory + 3 * worker * self->room;
-    view.scratch[0] = view.dosages + self->room;
-    view.scratch[1] = view.dosages + 2 * self->room;
+    view.dosages = self->memory + (1 + MATCH_SCRATCH) * worker * self->room;
+    uint32_t *scratch[MATCH_SCRATCH];
+    view.scratch = scratch;
+    for (size_t i = 0; i < MATCH_SCRATCH; i++)
+        scratch[i] = view.dosages + (1 + i) * self->room;
     return self->visit(self->context, &view, found, error);
 }
 
@@ -226,7 +229,8 @@ static int scan_file(file_scan *self, const reference_set *reference, reader *fi
     uint32_t *columns = array_new(reference->people.count, sizeof *columns);
     self->shared = (reference_view){file->people.count, columns};
     self->room = (file->people.count + 255) / 256 * 256;
-    self->memory = array_new(3 * work->threads * self->room, sizeof *self->memory);
+    self->memory =
+        array_new((1 + MATCH_SCRATCH) * work->threads * self->room, sizeof *self->memory);
     int status = columns && self->memory
                      ? find_columns(columns, &self->shared.is_whole, reference, file, error)
                      : FAIL_MEMORY(error);

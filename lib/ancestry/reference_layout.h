@@ -29,7 +29,7 @@ typedef struct reference_view {
     const uint32_t *columns; /* where each labelled person is among them */
     bool is_whole;           /* they are the labelled people, in order */
     uint32_t *dosages;
-    uint32_t *scratch[2];
+    uint32_t *const *scratch; /* for match_decode */
 } reference_view;
 
 typedef int (*reference_visitor)(void *context, const reference_view *view, const locus *found,

@@ -5,15 +5,29 @@
 #include "base/affinity.h"
 
 #ifdef __linux__
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/prctl.h>
+#include <unistd.h>
+
+/* A filter on system calls may answer one that it does not expect by killing the host. That goes
+ * for prctl too, so this asks by reading a file. */
+static bool is_unfiltered(void)
+{
+    char status[4096];
+    int file = open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t size = read(file, status, sizeof status - 1);
+    close(file);
+    status[size > 0 ? size : 0] = '\0';
+    return strstr(status, "\nSeccomp:\t0\n");
+}
 
 affinity affinity_of_caller(void)
 {
     affinity caller = {0};
-    /* A filter on system calls may answer a change of affinity by killing the host. */
-    if (prctl(PR_GET_SECCOMP) != 0 ||
+    if (!is_unfiltered() ||
         sched_getaffinity(0, sizeof caller.allowed, (cpu_set_t *)caller.allowed) != 0)
         return caller;
     memcpy(caller.others, caller.allowed, sizeof caller.others);

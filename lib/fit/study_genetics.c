@@ -34,7 +34,8 @@ static void take_person(study *self, size_t row, const projected *cohort, size_t
         self->pcs[pc][row] = place->pcs[pc];
     for (size_t c = 0; c < self->candidate_count; c++) {
         self->scores[c][row] = cohort->scores[c][person];
-        is_usable &= cohort->pass->scores[c].coverage[person] >= least_coverage(self);
+        is_usable &= coverage_in_mix(&cohort->pass->scores[c], person, place->fractions) >=
+                     least_coverage(self);
     }
     self->faults[row] |= is_usable ? 0 : WHEN(WITH_POOR_GENOTYPES);
 }
@@ -47,7 +48,7 @@ static int check_coverage(const study *self, const projected *cohort, cairs_erro
         const score_sums *score = &cohort->pass->scores[c];
         size_t short_of = 0;
         for (size_t person = 0; person < cohort->count; person++)
-            short_of += score->coverage[person] < least;
+            short_of += coverage_in_mix(score, person, cohort->people[person].fractions) < least;
         if (2 * short_of > cohort->count)
             return FAIL(error, CAIRS_ERROR_DATA,
                         "the candidate %s has a coverage below %s in most people%s%s",

@@ -165,8 +165,7 @@ static int scan_stretch(bgen_reader *self, const source *input, stretch blocks, 
 {
     blocks.walker = (bgen_walker){.self = self, .input = input, .work = request->work};
     catalog kept;
-    int status =
-        catalog_build(&kept, request->asked, list_stretch, &blocks, &self->common.facts, error);
+    int status = catalog_build(&kept, request->asked, list_stretch, &blocks, &self->common, error);
     if (status == CAIRS_OK)
         status = catalog_visit(&kept, &self->common, input, &BGEN_FORMAT, request, error);
     catalog_release(&kept);

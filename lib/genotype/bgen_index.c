@@ -97,6 +97,7 @@ static int read_entry(const lookup *index, sqlite3_stmt *row, entry *item)
                     .size = (uint32_t)size,
                     .position = (uint32_t)position,
                     .allele_count = 2,
+                    .flags = VARIANT_ANY_ORDER,
                     .chromosome = chromosome_parse(span_of(index->chromosome.bytes))};
     bool valid = position <= UINT32_MAX && size <= BGEN_LARGEST_BLOCK && offset < file_size &&
                  size <= file_size - offset;

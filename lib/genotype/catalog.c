@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { SAMPLED_RECORDS = 512 }; /* at the start of each part */
+
 void catalog_release(catalog *kept)
 {
     free(kept->entries);
@@ -14,6 +16,7 @@ void catalog_start_part(catalog *part, const catalog *whole)
     part->text.size = 0;
     *part = (catalog){.asked = whole->asked,
                       .by_position_only = whole->by_position_only,
+                      .samples = whole->samples,
                       .entries = part->entries,
                       .capacity = part->capacity,
                       .text = part->text};
@@ -84,7 +87,10 @@ int catalog_offer(catalog *kept, const entry *item, const span *alleles, cairs_e
     uint32_t last = exact ? item->position : entry_last(item, alleles);
     added->is_wanted =
         wanted_has(kept->asked, &kept->cursor, item->chromosome, item->position, last, item->rsid);
-    kept->run_is_wanted |= added->is_wanted;
+    added->is_sampled = kept->samples && kept->records <= SAMPLED_RECORDS &&
+                        item->allele_count == 2 &&
+                        !(item->flags & (VARIANT_FILTERED | VARIANT_ANY_ORDER));
+    kept->run_is_wanted |= added->is_wanted || added->is_sampled;
     return CAIRS_OK;
 }
 
@@ -138,7 +144,7 @@ static void gather_loci(catalog *kept)
         end = catalog_locus_end(kept, start);
         bool is_wanted = false;
         for (size_t i = start; i < end; i++)
-            is_wanted |= kept->entries[i].is_wanted;
+            is_wanted |= kept->entries[i].is_wanted || kept->entries[i].is_sampled;
         for (size_t i = start; is_wanted && i < end; i++)
             kept->entries[count++] = kept->entries[i];
     }
@@ -152,7 +158,7 @@ static bool may_lack_records(const catalog *kept)
     wanted_cursor cursor = {0};
     for (size_t i = 0; kept->disordered && i < kept->count; i++) {
         const entry *item = &kept->entries[i];
-        if (kept->disordered >> item->chromosome & 1 &&
+        if (kept->disordered >> item->chromosome & 1 && item->is_wanted &&
             !wanted_has(kept->asked, &cursor, item->chromosome, item->position, item->position, 0))
             return true;
     }
@@ -164,11 +170,14 @@ static int list_again(catalog *kept, catalog_lister list, void *context, cairs_e
     uint64_t *found = array_new(kept->count, sizeof *found);
     if (!found)
         return FAIL_MEMORY(error);
+    size_t count = 0;
     for (size_t i = 0; i < kept->count; i++)
-        found[i] = entry_place(&kept->entries[i]);
+        if (kept->entries[i].is_wanted)
+            found[count++] = entry_place(&kept->entries[i]);
     const wanted *asked = kept->asked;
-    wanted loci = {.lists = {{found, kept->count}}};
-    catalog_start_part(kept, &(catalog){.asked = &loci, .by_position_only = true});
+    wanted loci = {.lists = {{found, count}}};
+    catalog_start_part(
+        kept, &(catalog){.asked = &loci, .by_position_only = true, .samples = kept->samples});
     int status = list(context, kept, error);
     if (status == CAIRS_OK)
         gather_loci(kept);
@@ -178,18 +187,18 @@ static int list_again(catalog *kept, catalog_lister list, void *context, cairs_e
 }
 
 int catalog_build(catalog *kept, const wanted *asked, catalog_lister list, void *context,
-                  scan_facts *facts, cairs_error *error)
+                  reader *self, cairs_error *error)
 {
-    enum { MOST_EXPECTED = 1 << 20 };
-    *kept = (catalog){.asked = asked};
-    /* Room that goes unused costs nothing, and growing into it would copy the entries. */
+    enum { MOST_EXPECTED = 1 << 17 };
+    *kept = (catalog){.asked = asked, .samples = self->people.count <= FEW_PEOPLE};
+    /* Growing into this room would copy the entries. */
     size_t expected = asked->lists[0].count + asked->lists[1].count;
     TRY(make_room(kept, (expected < MOST_EXPECTED ? expected : MOST_EXPECTED) + 64, 0, error));
     TRY(list(context, kept, error));
     gather_loci(kept);
     if (may_lack_records(kept))
         TRY(list_again(kept, list, context, error));
-    facts->records += kept->records;
-    facts->chromosomes |= kept->chromosomes;
+    self->facts.records += kept->records;
+    self->facts.chromosomes |= kept->chromosomes;
     return CAIRS_OK;
 }

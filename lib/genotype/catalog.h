@@ -17,12 +17,13 @@ typedef struct entry {
     uint8_t chromosome;
     uint8_t flags;
     bool is_wanted;
-    uint8_t coding; /* the format's own */
+    bool is_sampled; /* kept, wanted or not, to tell a variant-only file */
+    uint8_t coding;  /* the format's own */
 } entry;
 
 typedef struct catalog {
     const wanted *asked;
-    bool by_position_only;
+    bool by_position_only, samples;
     wanted_cursor cursor;
     entry *entries; /* in the order of the file, or by place if any chromosome is disordered */
     size_t count, capacity;
@@ -86,13 +87,15 @@ size_t catalog_locus_end(const catalog *kept, size_t index);
 /* Gives every record of the file to catalog_offer, in order. */
 typedef int (*catalog_lister)(void *context, catalog *kept, cairs_error *error);
 
-/* Leaves the wanted loci whole, and adds what it saw to `facts`. The lister runs a second time if
- * an unsorted file may have hidden part of a locus. The caller releases `kept`, also on failure. */
+/* Leaves the wanted loci whole, and adds what it saw to the reader's facts. The lister runs a
+ * second time if an unsorted file may have hidden part of a locus. The caller releases `kept`, also
+ * on failure. */
 int catalog_build(catalog *kept, const wanted *asked, catalog_lister list, void *context,
-                  scan_facts *facts, cairs_error *error);
+                  reader *self, cairs_error *error);
 void catalog_release(catalog *kept);
 
-/* `item` lacks `text` and `is_wanted`. Alleles hold no NUL. Position 0 means unplaced. */
+/* `item` lacks `text`, `is_wanted` and `is_sampled`. Alleles hold no NUL. Position 0 means
+ * unplaced. */
 int catalog_offer(catalog *kept, const entry *item, const span *alleles, cairs_error *error);
 
 /* For listing in parallel: empties `part` for a stretch of the file, whose offsets count rows from

@@ -101,18 +101,20 @@ int fetch_bytes(fetcher *input, uint64_t offset, size_t size, const uint8_t **by
 }
 
 /* A variant-only VCF is no less so for having been converted. */
-static void sample_calls(scan_facts *facts, const calls *copies, uint32_t allele, size_t people)
+static int sample_calls(visitor *worker, const pick *record, cairs_error *error)
 {
+    _Alignas(CACHE_LINE) uint32_t dosages[256];
+    calls copies = {dosages};
     size_t called = 0;
     size_t alternates = 0;
-    for (size_t person = 0; person < people; person++) {
-        uint32_t dosage = calls_dosage(copies, person);
-        if (dosage == DOSAGE_MISSING)
-            continue;
-        called++;
-        alternates += ((allele ? dosage : TWO_COPIES - dosage) + DOSAGE_ONE / 2) / DOSAGE_ONE;
+    TRY(worker->format->decode(record, 1, &copies, error));
+    for (size_t person = 0; person < record->self->people.count; person++) {
+        uint32_t dosage = calls_dosage(&copies, person);
+        called += dosage != DOSAGE_MISSING;
+        alternates += dosage != DOSAGE_MISSING ? (dosage + DOSAGE_ONE / 2) / DOSAGE_ONE : 0;
     }
-    scan_facts_sample(facts, called, alternates);
+    scan_facts_sample(&worker->facts, called, alternates);
+    return CAIRS_OK;
 }
 
 static int decode_record(void *decoder, const variant *record, uint32_t allele, calls *out,
@@ -129,11 +131,7 @@ static int decode_record(void *decoder, const variant *record, uint32_t allele, 
     }
     out->codes = NULL;
     out->has_two_copies = false;
-    TRY(worker->format->decode(picked, in_file, out, error));
-    if (picked->self->people.count <= FEW_PEOPLE && picked->item->allele_count == 2 &&
-        !(record->flags & VARIANT_ANY_ORDER))
-        sample_calls(&worker->facts, out, in_file, picked->self->people.count);
-    return CAIRS_OK;
+    return worker->format->decode(picked, in_file, out, error);
 }
 
 /* `alleles` has room for twice the entry's: as they are in the file, then the known ones. */
@@ -171,8 +169,11 @@ static int visit_locus(const tour *shared, size_t index, size_t start, size_t en
     const entry *items = shared->kept->entries + start;
     size_t count = end - start;
     size_t allele_count = 0;
-    for (size_t i = 0; i < count; i++)
+    bool is_wanted = false;
+    for (size_t i = 0; i < count; i++) {
         allele_count += items[i].allele_count;
+        is_wanted |= items[i].is_wanted;
+    }
     if (!ARRAY_RESERVE(worker->records, worker->records_capacity, count) ||
         !ARRAY_RESERVE(worker->picks, worker->picks_capacity, count) ||
         !ARRAY_RESERVE(worker->alleles, worker->alleles_capacity, 2 * allele_count))
@@ -188,10 +189,13 @@ static int visit_locus(const tour *shared, size_t index, size_t start, size_t en
                                   alleles,      worker->scratch, &worker->input};
         if (shared->request->needs_quality && worker->format->measure_quality)
             TRY(worker->format->measure_quality(&worker->picks[i], &record->quality, error));
+        if (items[i].is_sampled)
+            TRY(sample_calls(worker, &worker->picks[i], error));
         alleles += 2 * (size_t)items[i].allele_count;
     }
     locus found = {worker->records, count, decode_record, worker};
-    return shared->request->visit(shared->request->context, index, &found, error);
+    return is_wanted ? shared->request->visit(shared->request->context, index, &found, error)
+                     : CAIRS_OK;
 }
 
 /* A locus belongs to the task in which it starts. */

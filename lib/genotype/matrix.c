@@ -170,7 +170,7 @@ static int scan_matrix(reader *common, const scan *request, cairs_error *error)
                                           .decode = decode_matrix,
                                           .release_scratch = release_matrix_scratch};
     catalog kept;
-    int status = catalog_build(&kept, request->asked, list_variants, common, &common->facts, error);
+    int status = catalog_build(&kept, request->asked, list_variants, common, common, error);
     if (status == CAIRS_OK)
         status = catalog_visit(&kept, common, NULL, &FORMAT, request, error);
     catalog_release(&kept);

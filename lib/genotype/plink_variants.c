@@ -267,5 +267,5 @@ int plink_variants_read(catalog *kept, reader *self, const char *path, const sca
                         cairs_error *error)
 {
     variant_list list = {.path = path, .request = request};
-    return catalog_build(kept, request->asked, list_variants, &list, &self->facts, error);
+    return catalog_build(kept, request->asked, list_variants, &list, self, error);
 }

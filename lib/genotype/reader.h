@@ -50,6 +50,10 @@ enum { DOSAGE_BITS = 16, DOSAGE_ONE = 1 << DOSAGE_BITS, TWO_COPIES = 2 * DOSAGE_
 enum { CALL_MISSING = 3 };
 #define DOSAGE_MISSING UINT32_MAX
 
+/* The least variance of a genotype that has this mean, which may be a vector of them. */
+#define DOSAGE_BLUR(dosage)                                                                        \
+    ((dosage) % DOSAGE_ONE * (DOSAGE_ONE - (dosage) % DOSAGE_ONE) / DOSAGE_ONE)
+
 /* Everyone's copies of one allele, from 0 to 2. A haploid call counts twice, and ploidy Z counts
  * 2/Z. A half call, a call that uses a symbolic allele and one below the quality floor are missing.
  * Whatever it points to need last only until the worker's next decode. */
@@ -106,15 +110,14 @@ typedef struct scan_facts {
     uint64_t records;
     uint32_t chromosomes; /* a bit for each that has a record */
     uint64_t blocks;      /* gVCF reference blocks */
-    /* For telling a variant-only file; kept for up to FEW_PEOPLE, on a sample of the records: those
-     * with one ALT allele among everyone's calls at most, and those of them with none. */
+    /* For telling a variant-only file; kept for up to FEW_PEOPLE, on a sample of all the records:
+     * those with one ALT allele among everyone's calls at most, and those of them with none. */
     uint64_t rare_records, reference_records;
     /* Among the decoded calls of VCF and BCF. */
     uint64_t from_dosages, from_probabilities, from_hard_calls, half_calls, low_quality_calls;
     uint64_t without_calls; /* decoded records that have no field to take a call from */
     /* Decoded records in which someone is 0/0, and those in which many are missing instead. */
     uint64_t with_reference_calls, with_gaps_instead;
-    bool samples_unwanted; /* the sample above is of the whole file, not of what was decoded */
 } scan_facts;
 
 static inline void scan_facts_sample(scan_facts *facts, bool anyone_called, size_t alternates)

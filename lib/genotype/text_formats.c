@@ -8,8 +8,8 @@ const option READER_OPTIONS[] = {
      .help = "the VCF or BCF field that gives each call; auto takes the first of DS, HDS, GP and "
              "GT that the call has"},
     {"min-call-quality", OPTION_NUMBER, "PHRED", "20",
-     .help = "a sequencing call is missing if its GQ, RGQ or GQX is below this, or if it is a "
-             "reference call with no reads; 0 turns both rules off",
+     .help = "a sequencing call is missing if its GQ, RGQ or GQX is below this, or if it has "
+             "no reads and is in a reference block or has no such quality; 0 turns both rules off",
      .low = 0, .high = 999},
     {"sample-file", OPTION_TEXT, "FILE", NULL,
      .help = "the .sample file that names the people in BGEN files, if it is not NAME.sample "

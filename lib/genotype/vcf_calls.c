@@ -16,8 +16,8 @@ unsigned call_fields_needed(const call_rules *rules, const variant *record, unsi
 {
     if (rules->least_quality == 0 || !has_field(rules->sources & fields, FIELD_GT))
         fields &= ~(unsigned)(FIELDS_QUALITY | FIELDS_DEPTH);
-    /* No reads says nothing of a variant, which may have been imputed. */
-    if (!(record->flags & VARIANT_BLOCK) && record->allele_count > 1)
+    /* A variant's call that has a quality is judged by that, since it may have been imputed. */
+    if (!(record->flags & VARIANT_BLOCK) && record->allele_count > 1 && fields & FIELDS_QUALITY)
         fields &= ~(1u << FIELD_DP);
     if (!(record->flags & VARIANT_BLOCK))
         fields &= ~(1u << FIELD_LEN);
@@ -67,15 +67,23 @@ static uint32_t clamped_dosage(float copies)
     return dosage_of_copies(copies < 0 ? 0 : copies > 2 ? 2 : copies);
 }
 
-/* A lone '.' is written for a missing diploid call too, so it does not show the ploidy. */
+/* A lone '.' is written for a missing diploid call too, so it shows the ploidy only on a chromosome
+ * that can be haploid, where plink2 puts it beside a dosage that is far from whole. */
 static size_t ploidy_of(const call_task *task, const call_values *call)
 {
     size_t count = has_field(call->present, FIELD_GT) ? call->counts[FIELD_GT] : 0;
     if (count > 1 || (count == 1 && !isnan(call->values[FIELD_GT][0])))
         return count;
-    bool haploid = list_length(call, FIELD_HDS) == 1 ||
-                   list_length(call, FIELD_GP) == task->record->allele_count;
-    return haploid ? 1 : 2;
+    if (list_length(call, FIELD_HDS) || list_length(call, FIELD_GP))
+        return list_length(call, FIELD_HDS) == 1 ||
+                       list_length(call, FIELD_GP) == task->record->allele_count
+                   ? 1
+                   : 2;
+    float total = 0;
+    for (size_t i = 0; i < list_length(call, FIELD_DS); i++)
+        total += call->values[FIELD_DS][i];
+    return count == 1 && task->record->chromosome >= CHROMOSOME_X && total <= 1 + CALL_ROUNDING ? 1
+                                                                                                : 2;
 }
 
 static int from_dosages(const call_task *task, const call_values *call, estimate *found,

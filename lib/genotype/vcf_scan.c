@@ -402,7 +402,6 @@ int vcf_scan(reader *common, const scan *request, cairs_error *error)
         feed_select(self->contents, selection.ranges, selection.count);
     int status = run_workers(self, request, error);
     common->facts.chromosomes |= selection.chromosomes;
-    common->facts.samples_unwanted = true;
     if (selection.records > common->facts.records)
         common->facts.records = selection.records;
     free(selection.ranges);

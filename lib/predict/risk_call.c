@@ -159,12 +159,15 @@ static int add_score_details(cairs_table *result, const risk_plan *plan, cairs_e
 {
     double *errors = table_new_numbers(result, "prs_z_error");
     double *raw_scores = table_new_numbers(result, "prs_raw");
-    if (!errors || !raw_scores)
+    double *qualities = table_new_numbers(result, "imputation_quality");
+    if (!errors || !raw_scores || !qualities)
         return FAIL_MEMORY(error);
     for (size_t row = 0; row < cairs_table_row_count(result); row++) {
         genetic_result own;
-        if (person_genetics(&own, plan, row, &(problems){0}, NULL) &&
-            genetic_is_usable(own.status)) {
+        if (!person_genetics(&own, plan, row, &(problems){0}, NULL))
+            continue;
+        qualities[row] = own.quality;
+        if (genetic_is_usable(own.status)) {
             errors[row] = own.z_error;
             raw_scores[row] = own.raw_score;
         }

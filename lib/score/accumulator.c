@@ -13,7 +13,7 @@ struct accumulator {
     const kernels *run;
     ledger book;
     gap_adder *gaps;
-    batch *batches[BUCKETS][2]; /* of hard calls, and of dosages */
+    batch *batches[BUCKETS][ROW_KINDS];
     row_facts row;
     uint32_t *spare; /* a row of dosages */
     void *spare_memory;
@@ -43,10 +43,9 @@ void accumulator_free(accumulator *adder)
 {
     if (!adder)
         return;
-    for (size_t i = 0; i < BUCKETS; i++) {
-        batch_free(adder->batches[i][0]);
-        batch_free(adder->batches[i][1]);
-    }
+    for (size_t i = 0; i < BUCKETS; i++)
+        for (row_kind kind = 0; kind < ROW_KINDS; kind++)
+            batch_free(adder->batches[i][kind]);
     free(adder->row.missing);
     ledger_release(&adder->book);
     gaps_free(adder->gaps);
@@ -54,7 +53,37 @@ void accumulator_free(accumulator *adder)
     free(adder);
 }
 
+static bool term_is_blurred(const scoreset *set, size_t at)
+{
+    return set->keys[at] >> 2 < set->blurred_count && (set->keys[at] & 3) == FEATURE_COPIES;
+}
+
+static int64_t blur_weight(const scoreset *set, size_t at)
+{
+    double weight = set->weights[at] * set->facts[set->keys[at] >> 2].scale;
+    return nearest(weight * weight / BLUR_UNIT);
+}
+
 /* ---- A few people ---- */
+
+static bool blur_directly(accumulator *adder, size_t bucket_index, size_t index, size_t person,
+                          uint32_t blur)
+{
+    const scoreset *set = adder->set;
+    for (size_t at = set->first_terms[index]; at < set->first_terms[index + 1]; at++) {
+        if (!term_is_blurred(set, at))
+            continue;
+        int64_t *whole = ledger_sums(&adder->book, bucket_index, SUM_BLUR_WHOLE);
+        int64_t *fraction = ledger_sums(&adder->book, bucket_index, SUM_BLUR_FRACTION);
+        if (!whole || !fraction)
+            return false;
+        size_t own = (set->keys[at] >> 2) * adder->people + person;
+        int64_t product = blur_weight(set, at) * blur;
+        whole[own] += product >> DOSAGE_BITS;
+        fraction[own] += product & (DOSAGE_ONE - 1);
+    }
+    return true;
+}
 
 static bool add_directly(accumulator *adder, size_t bucket_index, size_t index, const calls *copies)
 {
@@ -70,6 +99,9 @@ static bool add_directly(accumulator *adder, size_t bucket_index, size_t index, 
             adder->row.missing[adder->row.missing_count++] = (uint32_t)person;
             continue;
         }
+        if (dosage % DOSAGE_ONE &&
+            !blur_directly(adder, bucket_index, index, person, DOSAGE_BLUR(dosage)))
+            return false;
         const int64_t features[] = {dosage, calls_two_copies(copies, dosage, person)};
         for (size_t at = set->first_terms[index]; at < set->first_terms[index + 1]; at++) {
             size_t score = set->keys[at] >> 2;
@@ -86,17 +118,20 @@ static bool add_directly(accumulator *adder, size_t bucket_index, size_t index, 
 
 /* ---- Cohorts ---- */
 
-static batch *batch_for(accumulator *adder, size_t bucket_index, bool holds_dosages)
+static batch *batch_for(accumulator *adder, size_t bucket_index, row_kind kind)
 {
-    batch **waiting = &adder->batches[bucket_index][holds_dosages];
+    const scoreset *set = adder->set;
+    batch **waiting = &adder->batches[bucket_index][kind];
     if (!*waiting)
-        *waiting = batch_new(holds_dosages, adder->set->score_names.count, adder->counted->stride);
+        *waiting =
+            batch_new(kind, kind == ROWS_OF_BLURS ? set->blurred_count : set->score_names.count,
+                      adder->counted->stride);
     return *waiting;
 }
 
 uint32_t *accumulator_space(accumulator *adder, size_t bucket_index)
 {
-    batch *waiting = adder->batches[bucket_index][true];
+    batch *waiting = adder->batches[bucket_index][ROWS_OF_DOSAGES];
     return waiting ? batch_next_row(waiting) : adder->spare;
 }
 
@@ -140,9 +175,27 @@ static void take_two_copies(accumulator *adder, void *row, const calls *copies,
     memset(doubled + adder->people, 0, (adder->counted->stride - adder->people) * sizeof *doubled);
 }
 
+static bool add_blurs(accumulator *adder, size_t bucket_index, size_t index,
+                      const uint32_t *dosages)
+{
+    const scoreset *set = adder->set;
+    size_t first = set->first_terms[index];
+    size_t end = set->first_terms[index + 1];
+    if (first == end || set->keys[first] >> 2 >= set->blurred_count)
+        return true;
+    batch *waiting = batch_for(adder, bucket_index, ROWS_OF_BLURS);
+    if (!waiting || !adder->run->take_blurs(batch_next_row(waiting), dosages, waiting->padded))
+        return waiting;
+    for (size_t at = first; at < end; at++)
+        if (term_is_blurred(set, at))
+            batch_add_term(waiting, set->keys[at] >> 2, blur_weight(set, at));
+    return advance(adder, bucket_index, waiting);
+}
+
 static bool add_in_batch(accumulator *adder, size_t bucket_index, size_t index, const calls *copies)
 {
-    batch *waiting = batch_for(adder, bucket_index, !copies->codes);
+    batch *waiting =
+        batch_for(adder, bucket_index, copies->codes ? ROWS_OF_CODES : ROWS_OF_DOSAGES);
     if (!waiting)
         return false;
     void *row = batch_next_row(waiting);
@@ -152,6 +205,8 @@ static bool add_in_batch(accumulator *adder, size_t bucket_index, size_t index, 
         if (row != copies->dosages)
             memcpy(row, copies->dosages, adder->people * sizeof *copies->dosages);
         adder->run->take_dosages(row, adder->people, &adder->row);
+        if (!add_blurs(adder, bucket_index, index, row))
+            return false;
     }
     unsigned features = add_terms(adder->set, waiting, index, FEATURE_COPIES);
     if (!advance(adder, bucket_index, waiting))
@@ -175,10 +230,15 @@ int accumulator_add(accumulator *adder, size_t bucket_index, size_t site_index, 
     return fine ? CAIRS_OK : FAIL_MEMORY(error);
 }
 
+double accumulator_frequency(const accumulator *adder)
+{
+    return row_frequency(&adder->row, adder->people);
+}
+
 int accumulator_flush(accumulator *adder, cairs_error *error)
 {
     for (size_t i = 0; i < BUCKETS; i++)
-        for (size_t kind = 0; kind < 2; kind++) {
+        for (row_kind kind = 0; kind < ROW_KINDS; kind++) {
             batch *waiting = adder->batches[i][kind];
             if (waiting && waiting->count && !batch_flush(waiting, adder->run, &adder->book, i))
                 return FAIL_MEMORY(error);

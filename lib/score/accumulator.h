@@ -19,6 +19,9 @@ uint32_t *accumulator_space(accumulator *adder, size_t bucket_index);
 int accumulator_add(accumulator *adder, size_t bucket_index, size_t site_index, const calls *copies,
                     double *mean_used, cairs_error *error);
 
+/* The effect allele's frequency at the site just added, or NaN if too few were called. */
+double accumulator_frequency(const accumulator *adder);
+
 /* Adds what is waiting. */
 int accumulator_flush(accumulator *adder, cairs_error *error);
 

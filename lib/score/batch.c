@@ -27,16 +27,18 @@ static size_t block_count(const batch *waiting)
     return (waiting->score_count + WIDE_SCORES - 1) / WIDE_SCORES;
 }
 
-batch *batch_new(bool holds_dosages, size_t score_count, size_t padded)
+batch *batch_new(row_kind kind, size_t score_count, size_t padded)
 {
+    bool holds_dosages = kind != ROWS_OF_CODES;
+    sum_kind into = kind == ROWS_OF_BLURS ? SUM_BLUR_WHOLE : SUM_WHOLE;
     batch *waiting = array_new(1, sizeof *waiting);
     if (!waiting)
         return NULL;
     /* An odd number of cache lines, so that the rows do not all compete for the same cache sets. */
     size_t row_size = (holds_dosages ? padded * sizeof(uint32_t) : padded / 4) | 64;
     size_t capacity = choose_capacity(holds_dosages, score_count, row_size);
-    *waiting =
-        (batch){holds_dosages, score_count, padded, .capacity = capacity, .row_size = row_size};
+    *waiting = (batch){into,   holds_dosages,        score_count,
+                       padded, .capacity = capacity, .row_size = row_size};
     size_t lanes = block_count(waiting) * WIDE_SCORES;
     waiting->rows = array_new_aligned(&waiting->memory[0], capacity * row_size);
     waiting->term_rows = array_new(score_count * capacity, sizeof *waiting->term_rows);
@@ -160,8 +162,8 @@ static void add_block(const sweep *now, const ledger *book, size_t block)
 bool batch_flush(batch *waiting, const kernels *run, ledger *book, size_t bucket_index)
 {
     size_t wide_rows = (waiting->count + WIDE_STEP - 1) / WIDE_STEP * WIDE_STEP;
-    sweep now = {waiting, run, ledger_sums(book, bucket_index, SUM_WHOLE),
-                 waiting->holds_dosages ? ledger_sums(book, bucket_index, SUM_FRACTION) : NULL,
+    sweep now = {waiting, run, ledger_sums(book, bucket_index, waiting->into),
+                 waiting->holds_dosages ? ledger_sums(book, bucket_index, waiting->into + 1) : NULL,
                  .tile = {.row_count = wide_rows, waiting->wide_scratch}};
     if (!now.whole || (waiting->holds_dosages && !now.fraction))
         return false;

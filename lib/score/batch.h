@@ -4,7 +4,10 @@
 
 #include "score/ledger.h"
 
+typedef enum row_kind { ROWS_OF_CODES, ROWS_OF_DOSAGES, ROWS_OF_BLURS, ROW_KINDS } row_kind;
+
 typedef struct batch {
+    sum_kind into; /* and for dosages, the fraction after it */
     bool holds_dosages;
     size_t score_count, padded;
     size_t count, capacity, row_size;
@@ -22,7 +25,7 @@ typedef struct batch {
 } batch;
 
 /* NULL without memory. */
-batch *batch_new(bool holds_dosages, size_t score_count, size_t padded);
+batch *batch_new(row_kind kind, size_t score_count, size_t padded);
 void batch_free(batch *waiting);
 
 /* Where the next row goes. Terms are added to it, and then `count` is raised. */

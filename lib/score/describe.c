@@ -92,6 +92,27 @@ static void blame_chromosomes(buffer *text, const verdict *reached)
     }
 }
 
+/* Another score, such as an ancestry panel, may match where this one does not. */
+static bool build_is_evident(const verdict *reached)
+{
+    enum { FEWEST_MATCHES = 20 };
+    for (size_t i = 0; i < reached->set->score_names.count; i++) {
+        size_t matched = reached->scores[i].rows[OUTCOME_MATCHED];
+        if (matched >= FEWEST_MATCHES && 2 * matched > reached->set->facts[i].rows)
+            return true;
+    }
+    return verdict_build_is_certain(reached);
+}
+
+/* With many people, a file of variants alone cannot be told from one of chosen sites. */
+static bool may_be_variant_only(const verdict *reached)
+{
+    const scan_facts *facts = &reached->evidence->facts;
+    return facts->from_hard_calls && !facts->from_dosages && !facts->from_probabilities &&
+           !facts->blocks && !reached->asked->absent_is_reference &&
+           reached->evidence->people->count > FEW_PEOPLE;
+}
+
 static void guess_cause(buffer *text, const verdict *reached, const score_verdict *score)
 {
     double lost = (double)score->lost / ALL_VARIANCE;
@@ -105,13 +126,18 @@ static void guess_cause(buffer *text, const verdict *reached, const score_verdic
         return;
     bool like_array = records > 10000 && records < 3000000 &&
                       __builtin_popcount(reached->evidence->facts.chromosomes) >= 22;
-    if (found_where_given < 0.05 && !verdict_build_is_certain(reached))
+    if (found_where_given < 0.05 && !build_is_evident(reached))
         buffer_printf(text,
                       "hardly any position matches, so %s, or the genome build may be wrong; ",
                       like_array ? "this is an unimputed array or an exome"
                                  : "the genotypes cover other sites");
     else if (found_where_given < 0.75 && like_array)
         buffer_append_text(text, "this looks like an unimputed array or an exome; ");
+    else if (found_where_given < 0.05)
+        buffer_append_text(text, "the genotypes lack the score's sites, and may need imputing; ");
+    else if (found_where_given < 0.99 && may_be_variant_only(reached))
+        buffer_append_text(text, "whole genomes that list only their variants need "
+                                 "--absent-is-reference; ");
 }
 
 static void name_site(buffer *text, const verdict *reached, size_t index)
@@ -158,9 +184,9 @@ static void describe_score(buffer *notes, const verdict *reached, size_t index)
         list_fates(notes, score, true);
         buffer_append_text(notes, ")");
     }
-    if (score->quality_weight > 0)
+    if (score->has_quality)
         buffer_printf(notes, ", mean imputation quality %s",
-                      NUMBER_TEXT(score->quality_total / score->quality_weight, 3));
+                      NUMBER_TEXT(verdict_quality(score, &reached->set->facts[index]), 3));
     if (count_rows(score, false) || score->flawed) {
         buffer_append_text(notes, "; ");
         describe_losses(notes, reached, index);
@@ -181,6 +207,14 @@ static void describe_score(buffer *notes, const verdict *reached, size_t index)
                       "%s: warning: about half of the matches are on the other strand, which "
                       "suggests mixed strands or the wrong genome build\n",
                       name);
+    if (score->odd_rows) {
+        buffer_printf(notes,
+                      "%s: warning: at %zu sites the cohort's frequency is over 0.5 from every "
+                      "reference group's, as with exchanged alleles or strands; the heaviest is ",
+                      name, score->odd_rows);
+        name_site(notes, reached, score->heaviest_odd);
+        buffer_append_text(notes, "\n");
+    }
     if (score->rows_with_mean)
         buffer_printf(notes,
                       "%s: at %zu sites with no known frequency, missing calls took the "

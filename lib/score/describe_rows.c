@@ -93,7 +93,7 @@ static void put_row(row_writer *writer, size_t index, const effect *of, const do
     const scoreset *set = reached->set;
     site written = scoreset_site(set, index);
     uint32_t position = written.positions[reached->list];
-    uint16_t quality = reached->evidence->qualities[reached->list][index];
+    uint16_t quality = reached->evidence->qualities[reached->list][index] % QUALITY_ODD_FREQUENCY;
     unsigned fate = fate_for(verdict_on_site(reached, index), &reached->scores[of->score]);
     action acts = set->sites[index].action;
     char rsid[NUMBER_SIZE];

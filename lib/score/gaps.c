@@ -128,14 +128,22 @@ static bool add_doubt(gap_adder *adder, size_t bucket_index, const row_facts *ro
     return doubts;
 }
 
+double row_frequency(const row_facts *row, size_t people)
+{
+    size_t called = people - row->missing_count;
+    return called < FEWEST_FOR_MEAN ? NAN
+                                    : (double)row->total / (2.0 * DOSAGE_ONE * (double)called);
+}
+
 bool gaps_add(gap_adder *adder, size_t bucket_index, size_t site_index, const row_facts *row,
               double *mean_used)
 {
     const scoreset *set = adder->book->counted->set;
-    size_t called = adder->book->counted->people->count - row->missing_count;
+    double frequency = row_frequency(row, adder->book->counted->people->count);
     bool known = site_has_frequencies(set, site_index);
-    bool by_mean = !known && adder->fills_with_mean && called >= FEWEST_FOR_MEAN;
-    double mean = by_mean ? (double)row->total / (2.0 * DOSAGE_ONE * (double)called) : 0;
+    bool by_mean = !known && adder->fills_with_mean && !isnan(frequency) &&
+                   site_can_be_filled(set, site_index);
+    double mean = by_mean ? frequency : 0;
     int64_t *amounts = adder->site_amounts;
     addition next = {ledger_sums(adder->book, bucket_index, SUM_GAPS), set->gap_count,
                      .amounts = amounts, row->missing, row->missing + row->missing_count};
@@ -159,7 +167,8 @@ bool gaps_add(gap_adder *adder, size_t bucket_index, size_t site_index, const ro
         for (size_t group = 0; group < set->groups; group++)
             amounts[next.width++] = effect_fill(
                 &found, known ? set->frequencies[site_index * set->groups + group] : mean);
-        amounts[next.width++] = effect_share(set, site_index, &found);
+        for (size_t group = 0; group < set->groups; group++)
+            amounts[next.width++] = effect_share_in(set, site_index, &found, group);
         *mean_used = by_mean ? mean : NAN;
         if (!known && !by_mean && !add_doubt(adder, bucket_index, row, &found))
             return false;

@@ -21,4 +21,7 @@ bool gaps_add(gap_adder *adder, size_t bucket_index, size_t site_index, const ro
 /* Adds what is waiting. */
 void gaps_flush(gap_adder *adder);
 
+/* Of the allele counted, or NaN if too few people were called. */
+double row_frequency(const row_facts *row, size_t people);
+
 #endif

@@ -17,7 +17,8 @@
 #define HELPER KERNEL ALWAYS_INLINE
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-enum { LANES = VECTOR_BYTES / 8, STEP_BYTES = PEOPLE_STEP / 4 };
+enum { LANES = VECTOR_BYTES / 8, HALVES = 2 * LANES, STEP_BYTES = PEOPLE_STEP / 4 };
+typedef uint32_t halves __attribute__((vector_size(VECTOR_BYTES)));
 
 HELPER vector load(const void *from)
 {
@@ -190,8 +191,7 @@ KERNEL static void take_codes(uint8_t *row, const uint8_t *codes, const uint8_t 
 
 KERNEL static void take_dosages(uint32_t *row, size_t people, row_facts *facts)
 {
-    enum { STRETCH = 64 * 256, HALVES = 2 * LANES }; /* a stretch's total fits in 32 bits */
-    typedef uint32_t halves __attribute__((vector_size(VECTOR_BYTES)));
+    enum { STRETCH = 64 * 256 }; /* a stretch's total fits in 32 bits */
     size_t padded = padded_people(people);
     memset(row + people, 0, (padded - people) * sizeof *row);
     facts->missing_count = 0;
@@ -223,6 +223,17 @@ KERNEL static void take_dosages(uint32_t *row, size_t people, row_facts *facts)
     }
     for (size_t i = 0; i < facts->missing_count; i++)
         row[facts->missing[i]] = 0;
+}
+
+KERNEL static bool take_blurs(uint32_t *blurs, const uint32_t *dosages, size_t padded)
+{
+    vector any = {0};
+    for (size_t person = 0; person < padded; person += HALVES) {
+        vector some = (vector)DOSAGE_BLUR((halves)load(dosages + person));
+        store(blurs + person, some);
+        any |= some;
+    }
+    return nonzero_lanes(any);
 }
 
 /* ---- Hard calls: four sites' counts pick one of 81 sums that are worked out beforehand ---- */
@@ -450,6 +461,6 @@ KERNEL static void add_gaps(int64_t *sums, size_t stride, const uint32_t *missin
 
 #define KERNELS_WITH(fewest_wide)                                                                  \
     {                                                                                              \
-        take_codes, take_dosages, add_codes, take_wide, sum_wide, spill_wide, fewest_wide,         \
-            add_dosages, add_gaps                                                                  \
+        take_codes, take_dosages, take_blurs, add_codes, take_wide, sum_wide, spill_wide,          \
+            fewest_wide, add_dosages, add_gaps                                                     \
     }

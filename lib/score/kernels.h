@@ -57,6 +57,8 @@ typedef struct kernels {
     void (*take_codes)(uint8_t *row, const uint8_t *codes, const uint8_t meaning[4], size_t people,
                        row_facts *facts);
     void (*take_dosages)(uint32_t *row, size_t people, row_facts *facts);
+    /* Writes DOSAGE_BLUR for a row that was taken. Returns whether any is not 0. */
+    bool (*take_blurs)(uint32_t *blurs, const uint32_t *dosages, size_t padded);
     void (*add_codes)(int64_t *sums, size_t padded, weighted_rows batch);
 
     /* Many scores: take the rows once, then sum each block of scores, whose weights are laid out as

@@ -42,12 +42,11 @@ KERNEL ALWAYS_INLINE vector add_bytes(vector bytes)
 
 /* ---- Listing missing calls ---- */
 
-typedef uint32_t numbers __attribute__((vector_size(VECTOR_BYTES)));
-static const numbers RISING = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const halves RISING = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 /* Appends the lanes whose bits are set, and may overwrite sixteen. Compressing straight to memory
  * is many times slower on AMD. */
-HELPER uint32_t *append(uint32_t *list, numbers values, uint16_t bits)
+HELPER uint32_t *append(uint32_t *list, halves values, uint16_t bits)
 {
     __m512i all = (__m512i)values;
     _mm512_storeu_si512(list, _mm512_mask_compress_epi32(all, bits, all));
@@ -67,11 +66,11 @@ HELPER uint32_t *list_word(uint32_t *list, uint64_t word, uint32_t start, bool o
 /* For eight words with at most two bits each: `rest` is `words` without the lowest. */
 HELPER uint32_t *list_pairs(uint32_t *list, vector words, vector rest, vector starts, bool of_codes)
 {
-    numbers zeros = (numbers)((vector)_mm512_lzcnt_epi64((__m512i)(words ^ rest)) |
-                              (vector)_mm512_lzcnt_epi64((__m512i)rest) << 32);
-    numbers bits = zeros ^ 63;
-    numbers people = of_codes ? (bits >> 1 & ~3U) | (bits & 3) : bits;
-    return append(list, (numbers)(starts | starts << 32) + people,
+    halves zeros = (halves)((vector)_mm512_lzcnt_epi64((__m512i)(words ^ rest)) |
+                            (vector)_mm512_lzcnt_epi64((__m512i)rest) << 32);
+    halves bits = zeros ^ 63;
+    halves people = of_codes ? (bits >> 1 & ~3U) | (bits & 3) : bits;
+    return append(list, (halves)(starts | starts << 32) + people,
                   _mm512_testn_epi32_mask((__m512i)zeros, _mm512_set1_epi32(64)));
 }
 
@@ -80,7 +79,7 @@ HELPER void list_missing(row_facts *facts, const stretch *found, size_t word_cou
 {
     uint32_t marked[STRETCH_WORDS + 16];
     uint32_t *end = marked;
-    numbers indexes = RISING;
+    halves indexes = RISING;
     for (size_t word = 0; word < word_count; word += 16, indexes += 16) {
         uint16_t marks;
         memcpy(&marks, (const uint8_t *)found->marks + word / 8, sizeof marks);
@@ -207,10 +206,10 @@ HELPER parts pick(const parts table[2], vector indexes)
 
 /* Lane d of words[2m] and words[2m + 1] are the two words of the sum for person 16d + m of the
  * step. `at` is four times the person's phase, plus the byte's place in its lane. */
-HELPER void join_parts(parts *words, size_t at, numbers low, parts high, bool light)
+HELPER void join_parts(parts *words, size_t at, halves low, parts high, bool light)
 {
     size_t person = at % 4 * 4 + at / 4;
-    words[2 * person] = (parts)(low + ((numbers)high << low_bits(light)));
+    words[2 * person] = (parts)(low + ((halves)high << low_bits(light)));
     words[2 * person + 1] = (high + (parts)(low >> low_bits(light))) >> (32 - low_bits(light));
 }
 
@@ -227,13 +226,13 @@ HELPER vector load_indexes(const uint8_t *combinations, size_t at)
 HELPER void add_heavy(parts *words, const triple *triples, size_t count,
                       const uint8_t *combinations, size_t first)
 {
-    numbers low[PART / 2] = {{0}};
+    halves low[PART / 2] = {{0}};
     parts high[PART / 2] = {{0}};
     for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 8
         for (size_t at = 0; at < PART / 2; at++) {
             vector indexes = load_indexes(combinations + i * PEOPLE_STEP, first + at);
-            low[at] += (numbers)pick(triples[i].low, indexes);
+            low[at] += (halves)pick(triples[i].low, indexes);
             high[at] += pick(triples[i].high, indexes);
         }
     }
@@ -246,7 +245,7 @@ HELPER void add_heavy(parts *words, const triple *triples, size_t count,
 HELPER void add_light(parts *words, const triple *triples, size_t count,
                       const uint8_t *combinations)
 {
-    numbers low[PART] = {{0}};
+    halves low[PART] = {{0}};
     short_parts high[PART / 2] = {{0}};
     for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 16
@@ -255,12 +254,12 @@ HELPER void add_light(parts *words, const triple *triples, size_t count,
             if (at % 4 < 2)
                 high[at / 4 * 2 + at % 2] += (short_parts)_mm512_permutexvar_epi16(
                     (__m512i)indexes, (__m512i)triples[i].high[0]);
-            low[at] += (numbers)pick(triples[i].low, indexes);
+            low[at] += (halves)pick(triples[i].low, indexes);
         }
     }
 #pragma GCC unroll 16
     for (size_t at = 0; at < PART; at++) {
-        numbers both = (numbers)high[at / 4 * 2 + at % 2];
+        halves both = (halves)high[at / 4 * 2 + at % 2];
         join_parts(words, at, low[at], (parts)(at % 4 < 2 ? both << 16 : both) >> 16, true);
     }
 }

@@ -39,11 +39,12 @@ static inline bool weight_is_usable(double weight)
 }
 
 typedef struct score_facts {
-    double scale;    /* a power of two: the integer weight is weight x scale, rounded */
-    double variance; /* of the scaled score, were its sites independent */
+    double scale; /* a power of two: the integer weight is weight x scale, rounded */
+    /* Of the scaled score, were its sites independent: in each frequency group, and on average. */
+    double variances[MOST_FREQUENCIES], variance;
     size_t rows, ambiguous_rows;
     int64_t constant; /* its FEATURE_CALLED weights, added up */
-    /* Where the score's own sums of what is missing lie among a person's: see accumulator.h. */
+    /* Where the score's own sums of what is missing lie among a person's: see tally.h. */
     size_t first_gap;
 } score_facts;
 
@@ -68,6 +69,7 @@ struct scoreset {
     size_t list_starts[SITE_BUILDS];
     score_facts *facts;
     size_t gap_count;
+    size_t blurred_count; /* the first scores, if they are a model's: see SUM_BLUR_WHOLE */
     bool has_nonadditive; /* among the filled scores */
 };
 
@@ -128,25 +130,26 @@ static inline effect effect_next(const scoreset *set, size_t *at, size_t end)
     return (effect){score, {weights[0], weights[1], weights[2]}};
 }
 
-/* Under Hardy-Weinberg proportions, averaged over the frequency groups. */
-static inline double effect_variance(const scoreset *set, size_t index, const effect *of)
+/* Under Hardy-Weinberg proportions. An unknown frequency is taken to be uniform, which gives a
+ * heterozygosity of a third. */
+static inline double effect_variance_at(const effect *of, double frequency)
 {
-    const double *frequencies = set->frequencies + index * set->groups;
     double linear = (double)of->weights[FEATURE_COPIES];
     double extra = (double)of->weights[FEATURE_TWO_COPIES];
-    double spread = 0;
-    for (size_t group = 0; group < set->groups; group++) {
-        /* An unknown frequency gets the heterozygosity of a uniform one, a third. */
-        double half = frequencies[group] * (1 - frequencies[group]);
-        spread += half < 1 ? half : 1.0 / 6;
-    }
-    double total = 2 * linear * linear * spread;
-    for (size_t group = 0; extra != 0 && group < set->groups; group++) {
-        double p = isnan(frequencies[group]) ? 0.5 : frequencies[group];
-        double more = extra * p * p * (extra * (1 - p * p) + 4 * linear * (1 - p));
-        total += isnan(frequencies[group]) ? more * (2.0 / 3) : more;
-    }
-    return set->groups > 1 ? total / (double)set->groups : total;
+    double p = isnan(frequency) ? 0.5 : frequency;
+    double variance = 2 * linear * linear * p * (1 - p);
+    if (extra != 0)
+        variance += extra * p * p * (extra * (1 - p * p) + 4 * linear * (1 - p));
+    return isnan(frequency) ? variance * (2.0 / 3) : variance;
+}
+
+/* Averaged over the frequency groups. */
+static inline double effect_variance(const scoreset *set, size_t index, const effect *of)
+{
+    double total = 0;
+    for (size_t group = 0; group < set->groups; group++)
+        total += effect_variance_at(of, set->frequencies[index * set->groups + group]);
+    return total / (double)set->groups;
 }
 
 /* Fills in what is derived. */

@@ -28,15 +28,24 @@ static inline bool outcome_is_counted(outcome found)
     return found >= OUTCOME_MATCHED;
 }
 
+typedef enum part_role {
+    PART_ADDS,
+    /* A longer substitution in another call, which may or may not have been given as a SNP too. */
+    PART_MAY_RESTATE,
+    PART_STAR,
+    PART_LIMITS_STARS /* another allele, which is not counted but may be what a star stands for */
+} part_role;
+
 /* The copies of one allele of one record, or with `none` zero copies wherever it is called. */
 typedef struct ingredient {
     const variant *record;
     uint32_t allele;
     bool none;
     uint64_t identity; /* ingredients that have the same one are repeats, and must agree */
+    part_role role;
 } ingredient;
 
-enum { MOST_INGREDIENTS = 128 };
+enum { MOST_INGREDIENTS = 128, MATCH_SCRATCH = 3 };
 
 typedef struct match {
     outcome found;
@@ -58,10 +67,10 @@ void match_site(match *out, const locus *records, const alleles *sought, uint32_
  * says whether that is the effect allele. */
 void match_reference(match *out, const alleles *sought, uint8_t reference);
 
-/* Reads the copies of a counted match. `scratch` is two arrays the size of out->dosages, which are
+/* Reads the copies of a counted match. `scratch` is arrays the size of out->dosages, which are
  * needed only for more than one ingredient or a remainder. */
 int match_decode(const match *matched, const locus *records, size_t people, calls *out,
-                 uint32_t *const scratch[2], cairs_error *error);
+                 uint32_t *const scratch[MATCH_SCRATCH], cairs_error *error);
 
 static inline uint32_t calls_two_copies(const calls *decoded, uint32_t dosage, size_t person)
 {

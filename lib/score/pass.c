@@ -10,7 +10,7 @@ enum {
     SPACE_DOSAGES,
     SPACE_TWO_COPIES,
     SPACE_COMBINING,
-    SPACE_CODES = SPACE_COMBINING + 2,
+    SPACE_CODES = SPACE_COMBINING + MATCH_SCRATCH,
     SPACES
 };
 
@@ -121,6 +121,16 @@ static explained_call explain(const calls *copies, size_t person)
                             (double)calls_two_copies(copies, dosage, person) / DOSAGE_ONE};
 }
 
+/* Only a model's frequencies are trusted so far: a scoring file's are often of the other allele. */
+static bool is_odd_frequency(const scoreset *set, size_t index, double frequency)
+{
+    const double WIDEST = 0.5;
+    bool odd = set->groups > 1;
+    for (size_t group = 0; odd && group < set->groups; group++)
+        odd = fabs(frequency - set->frequencies[index * set->groups + group]) > WIDEST;
+    return odd;
+}
+
 static int count_calls(const pass *reading, worker *own, const locus *found, size_t list,
                        size_t index, uint8_t *state, cairs_error *error)
 {
@@ -151,6 +161,8 @@ static int count_calls(const pass *reading, worker *own, const locus *found, siz
 
     double mean;
     TRY(accumulator_add(own->adder, bucket_index, index, &copies, &mean, error));
+    if (is_odd_frequency(set, index, accumulator_frequency(own->adder)))
+        reading->counted->qualities[list][index] |= QUALITY_ODD_FREQUENCY;
     if (explained && !explained[index].called)
         explained[index] = (explained_call){false, 2 * mean, mean * mean};
     if (isnan(mean))
@@ -304,11 +316,8 @@ int pass_read(pass *reading, reader *file, const uint32_t *selected, cairs_error
     TRY(file->scan(file, &(scan){&asked, work, needs_quality, visit, reading}, error));
     /* Every share looks over the same file, whose records must be counted once. */
     scan_facts facts = file->facts;
-    if (reading->asked->piece_takes_share && reading->asked->piece.index > 1) {
-        facts.records = 0;
-        if (facts.samples_unwanted)
-            facts.rare_records = facts.reference_records = 0;
-    }
+    if (reading->asked->piece_takes_share && reading->asked->piece.index > 1)
+        facts.records = facts.rare_records = facts.reference_records = 0;
     return tally_add_origin(counted, file->name, file->build, &facts, error);
 }
 

@@ -233,8 +233,8 @@ static int restore_sums(tally *counted, const piece *one, cairs_error *error)
         span stored = archive_section(one->held, section_name(name, "sums", i));
         if (!stored.size)
             continue;
-        bool by_score = kind == SUM_WHOLE || kind == SUM_FRACTION;
-        size_t rows = by_score ? counted->set->score_names.count : 1;
+        bool by_score = sums_are_by_score(kind);
+        size_t rows = by_score ? tally_sum_count(counted, kind) / counted->stride : 1;
         size_t used = by_score ? people : tally_sum_count(counted, kind);
         size_t stride = by_score ? one->figures[STRIDE] : used;
         if (stride < used || stored.size != rows * stride * sizeof(int64_t))

@@ -109,7 +109,7 @@ static int choose_scales(scoreset *set, cairs_error *error)
               &exponent);
         set->facts[score].scale = ldexp(1, WEIGHT_BITS - 1 - exponent);
         set->facts[score].first_gap = set->gap_count;
-        set->gap_count += score_is_filled(set, score) ? set->groups + 1 : 1;
+        set->gap_count += score_is_filled(set, score) ? 2 * set->groups : 1;
     }
     free(sizes);
     return CAIRS_OK;
@@ -121,6 +121,11 @@ static int derive_facts(scoreset *set, cairs_error *error)
     if (!set->facts)
         return FAIL_MEMORY(error);
     TRY(choose_scales(set, error));
+    size_t filled = 0;
+    while (filled < set->score_names.count && score_is_filled(set, filled))
+        filled++;
+    /* A model has at most a score for each group, where a fit may have hundreds of candidates. */
+    set->blurred_count = set->groups > 1 && filled <= set->groups ? filled : 0;
     for (size_t index = 0; index < set->site_count; index++)
         for (size_t at = set->first_terms[index], end = set->first_terms[index + 1]; at < end;) {
             effect found = effect_next(set, &at, end);
@@ -129,10 +134,15 @@ static int derive_facts(scoreset *set, cairs_error *error)
             set->facts[found.score].constant += found.weights[FEATURE_CALLED];
             if (!score_is_filled(set, found.score))
                 continue;
-            set->facts[found.score].variance += effect_variance(set, index, &found);
+            for (size_t group = 0; group < set->groups; group++)
+                set->facts[found.score].variances[group] +=
+                    effect_variance_at(&found, set->frequencies[index * set->groups + group]);
             if (found.weights[FEATURE_TWO_COPIES])
                 set->has_nonadditive = true;
         }
+    for (score_facts *own = set->facts; own < set->facts + set->score_names.count; own++)
+        for (size_t group = 0; group < set->groups; group++)
+            own->variance += own->variances[group] / (double)set->groups;
     return CAIRS_OK;
 }
 

@@ -15,13 +15,22 @@ typedef struct score_sums {
     /* What the other sites are expected to add at each group's frequencies. A person's own fill is
      * a weighted sum of these, with weights that add up to 1. */
     double *fills[MOST_FREQUENCIES];
-    double *coverage; /* the share of the score's variance that was called */
+    double *coverage; /* the share of the score's variance that was called, over all groups */
+    /* With several groups: the variance not called and the whole, as shares of the average. */
+    double *losses[MOST_FREQUENCIES], variances[MOST_FREQUENCIES];
+    double *blur;     /* of a model's score: the least variance that the dosages leave, likewise */
     double *doubt;    /* the most that own calls left unfilled could move the sum, in SDs */
     bool *partial;    /* something was left unfilled */
     double *quality;  /* the mean imputation quality by variance; NULL if the files give none */
     char *diagnosis;  /* why sites were not found, in words and with the heaviest, or NULL */
     double diagnosed; /* the share of the variance that those sites hold */
 } score_sums;
+
+/* The coverage for someone who has these fractions of the groups; the plain one if they are NaN. */
+double coverage_in_mix(const score_sums *score, size_t person, const double *fractions);
+
+/* In the same way, the share of the variance that the person's dosages leave unknown. */
+double blur_in_mix(const score_sums *score, size_t person, const double *fractions);
 
 typedef struct sums {
     names people;

@@ -38,6 +38,8 @@ void tally_free(tally *counted)
 
 size_t tally_sum_count(const tally *counted, sum_kind kind)
 {
+    if (kind == SUM_BLUR_WHOLE || kind == SUM_BLUR_FRACTION)
+        return counted->set->blurred_count * counted->stride;
     size_t scores = counted->set->score_names.count;
     if (kind == SUM_GAPS)
         return counted->people->count * counted->set->gap_count;
@@ -77,15 +79,20 @@ void bucket_absorb(bucket *to, bucket *from, const tally *counted)
     bucket_release(from);
 }
 
+static void carry(const tally *counted, const bucket *held, sum_kind whole)
+{
+    int64_t *fraction = held->sums[whole + 1];
+    for (size_t i = 0; fraction && i < tally_sum_count(counted, whole); i++) {
+        held->sums[whole][i] += fraction[i] >> DOSAGE_BITS;
+        fraction[i] &= DOSAGE_ONE - 1;
+    }
+}
+
 void tally_carry(tally *counted)
 {
     for (size_t index = 0; index < BUCKETS; index++) {
-        int64_t *whole = counted->buckets[index].sums[SUM_WHOLE];
-        int64_t *fraction = counted->buckets[index].sums[SUM_FRACTION];
-        for (size_t i = 0; fraction && i < tally_sum_count(counted, SUM_FRACTION); i++) {
-            whole[i] += fraction[i] >> DOSAGE_BITS;
-            fraction[i] &= DOSAGE_ONE - 1;
-        }
+        carry(counted, &counted->buckets[index], SUM_WHOLE);
+        carry(counted, &counted->buckets[index], SUM_BLUR_WHOLE);
     }
 }
 
@@ -190,6 +197,8 @@ int list_for_build(size_t *list, const scoreset *set, genome_build build, const 
 
 bool site_has_frequencies(const scoreset *set, size_t index)
 {
+    if (!site_can_be_filled(set, index))
+        return false;
     for (size_t group = 0; group < set->groups; group++)
         if (isnan(set->frequencies[index * set->groups + group]))
             return false;

@@ -27,11 +27,24 @@ typedef enum sum_kind {
     SUM_WHOLE,    /* [score][stride] */
     SUM_FRACTION, /* the same, in units of 1 / DOSAGE_ONE */
     /* [person][set->gap_count], over a person's missing calls. From its first_gap on, a filled
-     * score has each group's fill and then the variance lost; a plain one has what to take back. */
+     * score has each group's fill and then each one's variance lost; a plain one has what to take
+     * back. */
     SUM_GAPS,
     SUM_DOUBTS, /* [person][score][2]: how far unfilled calls could raise and lower the sum */
+    /* As the first two, for set->blurred_count scores: the least variance that a person's dosages
+     * leave, in units of BLUR_UNIT. It is the person's own, where a file's R2 is its batch's. */
+    SUM_BLUR_WHOLE,
+    SUM_BLUR_FRACTION,
     SUM_KINDS
 } sum_kind;
+
+#define BLUR_UNIT ((double)(INT64_C(1) << (WEIGHT_BITS - 1)))
+
+/* Whether sums are laid out as [score][stride]. Each such whole is followed by its fraction. */
+static inline bool sums_are_by_score(sum_kind kind)
+{
+    return kind != SUM_GAPS && kind != SUM_DOUBTS;
+}
 
 typedef struct bucket {
     int64_t *sums[SUM_KINDS];
@@ -47,10 +60,12 @@ enum {
     STATE_REPEATED = 128    /* it was met twice, which is an error if this is the build */
 };
 
-/* The variance that a site holds is kept as a share of this. */
+/* The variance that a site holds is kept as a share of its score's average, with this for all. */
 #define ALL_VARIANCE 0x1p50
 
-enum { QUALITY_STEPS = 10000 };
+/* A site's quality is 1 plus its imputation quality in steps, or 0 if it states none. A flag says
+ * that the cohort's frequency there is far from every one of a model's groups'. */
+enum { QUALITY_STEPS = 10000, QUALITY_ODD_FREQUENCY = 1 << 15 };
 
 /* What the person to be explained has at a site. With no call, it is the cohort's mean or NaN. */
 typedef struct explained_call {
@@ -67,7 +82,7 @@ typedef struct tally {
     scan_facts facts;
     /* By build and site. */
     _Atomic uint8_t *states[SITE_BUILDS];
-    uint16_t *qualities[SITE_BUILDS];       /* 1 plus the imputation quality in steps, or 0 */
+    uint16_t *qualities[SITE_BUILDS];
     explained_call *explained[SITE_BUILDS]; /* or NULL */
     const uint8_t *references;              /* by site, from a FASTA file, or NULL; borrowed */
     uint8_t *sexes; /* of the people, where a male's X counts once; or NULL */
@@ -123,6 +138,15 @@ static inline int64_t effect_fill(const effect *of, double frequency)
                    (double)of->weights[FEATURE_TWO_COPIES] * frequency * frequency);
 }
 
+/* In one frequency group, which can hold several times the average. */
+static inline int64_t effect_share_in(const scoreset *set, size_t index, const effect *of,
+                                      size_t group)
+{
+    double total = set->facts[of->score].variance;
+    double own = effect_variance_at(of, set->frequencies[index * set->groups + group]);
+    return total > 0 ? (int64_t)(own / total * ALL_VARIANCE + 0.5) : 0;
+}
+
 static inline int64_t effect_share(const scoreset *set, size_t index, const effect *of)
 {
     double total = set->facts[of->score].variance;
@@ -143,6 +167,13 @@ int list_for_build(size_t *list, const scoreset *set, genome_build build, const 
 static inline size_t probe_stride(const scoreset *set, size_t list)
 {
     return set->lists[list].count / 256 + 1;
+}
+
+/* A woman has no copies on Y, where she has no call either. A model fills her in all the same,
+ * since that leaves her at its centre. */
+static inline bool site_can_be_filled(const scoreset *set, size_t index)
+{
+    return set->groups > 1 || set->sites[index].chromosome != CHROMOSOME_Y;
 }
 
 bool site_has_frequencies(const scoreset *set, size_t index);

@@ -13,9 +13,9 @@ int totals_begin(sums *found, const scoreset *set, size_t people, cairs_error *e
     if (!found->scores)
         return FAIL_MEMORY(error);
     found->score_count = set->score_names.count;
-    size_t columns = 0;
+    size_t columns = set->blurred_count;
     for (size_t i = 0; i < found->score_count; i++)
-        columns += score_is_filled(set, i) ? 2 + set->groups : 1;
+        columns += score_is_filled(set, i) ? 2 + set->groups * (set->groups > 1 ? 2 : 1) : 1;
     /* Doubts are seldom written, so they lie apart, on pages that are then never touched. */
     double *next = found->memory[0] = array_new(columns * people, sizeof *next);
     double *doubts = found->memory[1] = array_new(found->score_count * people, sizeof *doubts);
@@ -30,19 +30,29 @@ int totals_begin(sums *found, const scoreset *set, size_t people, cairs_error *e
             continue;
         for (size_t group = 0; group < set->groups; group++, next += people)
             score->fills[group] = next;
+        for (size_t group = 0; set->groups > 1 && group < set->groups; group++, next += people) {
+            score->losses[group] = next;
+            score->variances[group] = set->facts[i].variances[group] / set->facts[i].variance;
+        }
         score->coverage = next;
         next += people;
+        if (i < set->blurred_count) {
+            score->blur = next;
+            next += people;
+        }
         score->doubt = doubts + i * people;
         score->partial = flags + i * people;
     }
     return CAIRS_OK;
 }
 
-/* One person's sums of one score. All but `lost` are doubled, so that a male's X can count half. */
+/* One person's sums of one score. All but `losses` are doubled, so that a male's X can count half.
+ */
 typedef struct total {
     int128 observed; /* in units of 1 / DOSAGE_ONE */
-    int128 fills[MOST_FREQUENCIES];
-    int128 lost, rise, fall;
+    int128 fills[MOST_FREQUENCIES], losses[MOST_FREQUENCIES];
+    int128 rise, fall;
+    int128 blur; /* in units of BLUR_UNIT / DOSAGE_ONE, and not doubled */
 } total;
 
 typedef struct filling {
@@ -62,6 +72,10 @@ static void add_bucket(total *sum, const tally *counted, const bucket *held, siz
             (int128)held->sums[SUM_WHOLE][score * counted->stride + row] * (factor * DOSAGE_ONE);
     if (held->sums[SUM_FRACTION])
         sum->observed += (int128)held->sums[SUM_FRACTION][score * counted->stride + row] * factor;
+    for (size_t i = 0; score < set->blurred_count && i < 2; i++)
+        if (held->sums[SUM_BLUR_WHOLE + i])
+            sum->blur += (int128)held->sums[SUM_BLUR_WHOLE + i][score * counted->stride + row] *
+                         (i ? 1 : DOSAGE_ONE);
     if (held->sums[SUM_DOUBTS]) {
         const int64_t *doubts = held->sums[SUM_DOUBTS] + (row * set->score_names.count + score) * 2;
         sum->rise += (int128)doubts[0] * factor;
@@ -74,14 +88,46 @@ static void add_bucket(total *sum, const tally *counted, const bucket *held, siz
         sum->observed -= (int128)gaps[0] * (factor * DOSAGE_ONE);
         return;
     }
-    for (size_t group = 0; group < set->groups; group++)
+    for (size_t group = 0; group < set->groups; group++) {
         sum->fills[group] += (int128)gaps[group] * factor;
-    sum->lost += gaps[set->groups];
+        sum->losses[group] += gaps[set->groups + group];
+    }
 }
 
 static double to_double(int128 value)
 {
     return value == (int64_t)value ? (double)(int64_t)value : (double)value;
+}
+
+/* The shares were rounded one by one, so losing them all need not give exactly 0. */
+static double share_left(double lost, double all)
+{
+    double left = 1 - lost / all;
+    return left < 1e-8 ? 0 : left;
+}
+
+/* As a share of the average over the groups; not above 0 if it is unknown. */
+static double variance_in_mix(const score_sums *score, const double *fractions)
+{
+    double all = 0;
+    for (size_t group = 0; group < MOST_FREQUENCIES && score->losses[group]; group++)
+        all += fractions[group] * score->variances[group];
+    return all;
+}
+
+double coverage_in_mix(const score_sums *score, size_t person, const double *fractions)
+{
+    double all = variance_in_mix(score, fractions);
+    double lost = 0;
+    for (size_t group = 0; group < MOST_FREQUENCIES && score->losses[group]; group++)
+        lost += fractions[group] * score->losses[group][person];
+    return all > 0 && score->coverage[person] > 0 ? share_left(lost, all) : score->coverage[person];
+}
+
+double blur_in_mix(const score_sums *score, size_t person, const double *fractions)
+{
+    double all = variance_in_mix(score, fractions);
+    return score->blur ? fmin(score->blur[person] / (all > 0 ? all : 1), 1) : 0;
 }
 
 static void fill_person(const filling *work, size_t score, size_t person, const size_t *rows)
@@ -94,11 +140,12 @@ static void fill_person(const filling *work, size_t score, size_t person, const 
     total sum;
     sum.observed =
         ((int128)decided->constants[0] * 2 + (int128)decided->constants[1] * on_x) * DOSAGE_ONE;
-    sum.lost = decided->lost;
-    sum.rise = sum.fall = 0;
-    for (size_t group = 0; group < set->groups; group++)
+    sum.rise = sum.fall = sum.blur = 0;
+    for (size_t group = 0; group < set->groups; group++) {
         sum.fills[group] =
             (int128)decided->fills[0][group] * 2 + (int128)decided->fills[1][group] * on_x;
+        sum.losses[group] = decided->losses[group];
+    }
     for (size_t i = 0; i < reached->tally_count; i++)
         for (size_t x = 0; x <= decided->has_hemizygous; x++)
             for (size_t ambiguous = 0; ambiguous <= decided->keeps_ambiguous; ambiguous++) {
@@ -114,17 +161,26 @@ static void fill_person(const filling *work, size_t score, size_t person, const 
     out->observed[person] = lacks_sex ? NAN : to_double(sum.observed) * (unit / DOSAGE_ONE);
     if (!out->coverage)
         return;
-    for (size_t group = 0; group < set->groups; group++)
+    double lost = 0;
+    for (size_t group = 0; group < set->groups; group++) {
+        double share = to_double(sum.losses[group]) / ALL_VARIANCE;
         out->fills[group][person] = to_double(sum.fills[group]) * unit;
-    /* The shares were rounded one by one, so losing them all need not give exactly 0. */
-    double coverage = 1 - to_double(sum.lost) / ALL_VARIANCE;
-    out->coverage[person] = coverage < 1e-8 || lacks_sex ? 0 : coverage;
+        if (out->losses[group])
+            out->losses[group][person] = share;
+        lost += share;
+    }
+    out->coverage[person] =
+        lacks_sex || decided->flawed ? 0 : share_left(lost, (double)set->groups);
+    if (out->blur && sum.blur > 0)
+        out->blur[person] =
+            to_double(sum.blur) * (BLUR_UNIT / DOSAGE_ONE) / set->facts[score].variance;
     out->partial[person] = decided->unfilled || sum.rise || sum.fall;
     if (sum.rise || sum.fall)
         out->doubt[person] = to_double(sum.rise > sum.fall ? sum.rise : sum.fall) / 2 /
                              sqrt(set->facts[score].variance);
     if (out->quality)
-        out->quality[person] = decided->quality_total / decided->quality_weight;
+        out->quality[person] =
+            decided->has_quality ? verdict_quality(decided, &set->facts[score]) : NAN;
 }
 
 static int fill_tile(void *context, size_t worker, size_t task, cairs_error *error)
@@ -153,7 +209,7 @@ int totals_fill(sums *found, const verdict *reached, const cohort *everyone, con
 {
     for (size_t i = 0; i < found->score_count; i++) {
         score_sums *score = &found->scores[i];
-        if (score->quality || reached->scores[i].quality_weight == 0)
+        if (score->quality || !reached->scores[i].has_quality)
             continue;
         if (!(score->quality = array_new(everyone->people.count, sizeof *score->quality)))
             return FAIL_MEMORY(error);

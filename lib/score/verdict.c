@@ -243,6 +243,8 @@ static void settle_lost(const verdict *reached, score_verdict *score, size_t ind
     const scoreset *set = reached->set;
     int64_t share = effect_share(set, index, of);
     score->lost += share;
+    for (size_t group = 0; group < set->groups; group++)
+        score->losses[group] += effect_share_in(set, index, of, group);
     if (set->sites[index].positions[reached->list] && !chromosome_was_given(reached, index))
         score->lost_with_chromosomes += share;
     rank_heaviest(score, index, share);
@@ -256,12 +258,21 @@ static void settle_lost(const verdict *reached, score_verdict *score, size_t ind
             effect_fill(of, set->frequencies[index * set->groups + group]);
 }
 
+static void note_odd(score_verdict *score, size_t index, int64_t share)
+{
+    if (score->odd_rows++ == 0 || share > score->heaviest_odd_share) {
+        score->heaviest_odd = index;
+        score->heaviest_odd_share = share;
+    }
+}
+
 static int settle_site(const verdict *reached, size_t index, cairs_error *error)
 {
     const scoreset *set = reached->set;
     site_verdict found = verdict_on_site(reached, index);
     bool hemizygous = reached->asked->male_x_once && site_is_hemizygous(set, index, reached->list);
-    uint16_t quality = reached->evidence->qualities[reached->list][index];
+    uint16_t quality = reached->evidence->qualities[reached->list][index] % QUALITY_ODD_FREQUENCY;
+    bool odd = reached->evidence->qualities[reached->list][index] & QUALITY_ODD_FREQUENCY;
     bool with_mean = state_of(reached->evidence, reached->list, index) & STATE_COHORT_MEAN;
     uint32_t position = set->sites[index].positions[reached->list];
     if (reached->asked->male_x_once && set->sites[index].chromosome == CHROMOSOME_X &&
@@ -293,10 +304,12 @@ static int settle_site(const verdict *reached, size_t index, cairs_error *error)
         if (found.assumed_copies == 2)
             score->constants[hemizygous] +=
                 2 * of.weights[FEATURE_COPIES] + of.weights[FEATURE_TWO_COPIES];
+        if (odd && score_is_filled(set, of.score))
+            note_odd(score, index, effect_share(set, index, &of));
         if (quality && score_is_filled(set, of.score)) {
-            double variance = effect_variance(set, index, &of);
-            score->quality_total += variance * (quality - 1) / QUALITY_STEPS;
-            score->quality_weight += variance;
+            score->has_quality = true;
+            score->blurred +=
+                effect_variance(set, index, &of) * (QUALITY_STEPS + 1 - quality) / QUALITY_STEPS;
         }
     }
     return CAIRS_OK;

@@ -22,21 +22,32 @@ typedef struct score_verdict {
     bool keeps_ambiguous;
     size_t rows[FATES];
     size_t rows_with_mean, absent_by_rsid;
+    size_t odd_rows, heaviest_odd; /* with QUALITY_ODD_FREQUENCY; the second is a site */
+    int64_t heaviest_odd_share;
     flaw flawed;
 
     /* The same for everyone; index 1 is for hemizygous sites. */
     int64_t constants[2];
     int64_t fills[2][MOST_FREQUENCIES];
     bool has_hemizygous;
-    int64_t lost, lost_with_chromosomes;
+    int64_t losses[MOST_FREQUENCIES];
+    int64_t lost, lost_with_chromosomes; /* on average over the groups */
     bool unfilled;
 
-    double quality_total, quality_weight;
+    bool has_quality;
+    double blurred; /* the variance of the sites counted that their imputation leaves unknown */
     struct {
         size_t site;
         int64_t share;
     } heaviest[HEAVIEST]; /* of the sites lost */
 } score_verdict;
+
+/* The mean over the sites counted, by variance. A site that states none has 1. */
+static inline double verdict_quality(const score_verdict *score, const score_facts *facts)
+{
+    double counted = facts->variance * (1 - (double)score->lost / ALL_VARIANCE);
+    return counted > 0 ? fmax(1 - score->blurred / counted, 0) : NAN;
+}
 
 /* For the people who are in the same tallies. */
 typedef struct verdict {

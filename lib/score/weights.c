@@ -179,6 +179,24 @@ static size_t count_rows(const scoreset *set, size_t first_site)
     return rows;
 }
 
+static bool names_ratios(span type)
+{
+    static const char *const NAMES[] = {"or", "hr", "rr", "or/hr", "oddsratio", "hazardratio"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (name_is(type, NAMES[i], NULL))
+            return true;
+    return false;
+}
+
+/* Files that say so often hold logarithms after all, which a negative weight shows. */
+static bool has_negative_weight(const scoreset *set, size_t first_term)
+{
+    for (size_t at = first_term; at < set->term_count; at++)
+        if (set->weights[at] < 0)
+            return true;
+    return false;
+}
+
 /* The metadata lies in the file's first block of text, so all that needs it happens here. */
 static int read_scores(collection *all, scoring_file *file, span column_line, cairs_error *error)
 {
@@ -196,8 +214,10 @@ static int read_scores(collection *all, scoring_file *file, span column_line, ca
                       known->licence.bytes);
     uint64_t stated;
     bool has_count = known->row_count.size && number_parse_unsigned(known->row_count, &stated);
+    bool claims_ratios = names_ratios(known->weight_type);
 
     size_t first_site = all->builder->set->site_count;
+    size_t first_term = all->builder->set->term_count;
     TRY(read_rows(all, file, error));
     size_t rows = count_rows(all->builder->set, first_site);
     if (rows == 0)
@@ -206,6 +226,12 @@ static int read_scores(collection *all, scoring_file *file, span column_line, ca
         return FAIL(error, CAIRS_ERROR_FORMAT,
                     "%s: truncated: it stops within row %zu of the %llu that its header counts",
                     file->name, rows, (unsigned long long)stated);
+    if (claims_ratios && !has_negative_weight(all->builder->set, first_term))
+        buffer_printf(
+            all->notes,
+            "%s: warning: the header says that the weights are ratios; they are summed as "
+            "written, which is right only for their logarithms\n",
+            file->name);
     if (file->layout.has_apoe)
         buffer_printf(all->notes, "%s: APOE e2 is counted as rs7412 T, and e4 as rs429358 C\n",
                       file->name);

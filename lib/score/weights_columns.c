@@ -20,6 +20,8 @@ void metadata_read_line(metadata *known, span line)
         known->harmonised_build = value;
     else if (name_is(key, "variantsnumber", NULL) || name_is(key, "numberofvariants", NULL))
         known->row_count = value;
+    else if (name_is(key, "weighttype", NULL))
+        known->weight_type = value;
 }
 
 /* For each role, the earlier spelling wins. */

@@ -48,7 +48,7 @@ typedef struct columns {
 
 /* What a file's "#key=value" lines say. */
 typedef struct metadata {
-    span identifier, licence, build, harmonised_build, row_count;
+    span identifier, licence, build, harmonised_build, row_count, weight_type;
 } metadata;
 
 void metadata_read_line(metadata *known, span line);

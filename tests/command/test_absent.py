@@ -241,3 +241,37 @@ def test_likelihoods_are_not_calls(files):
     people = files.vcf(["1 5 A G 90,0,90"], fields="PL")
     assert files.sums(files.weights(["1 5 G A 1"]), people) == [None]
     assert "1 records give no calls" in files.summary
+
+
+@pytest.mark.parametrize("writer", ["--make-pgen", "--make-bed"])
+def test_a_converted_variant_only_file_is_told_by_sites_that_no_score_has(files, writer):
+    weights = files.weights(["1 1 G A 1 0.5", "1 999 G A 0.1 0.5"], f"{COLUMNS} eaf")
+    called = [f"1 {position} A G 0/1 0/0 0/0" for position in range(1, 101)]
+    assert "variant-only" in files.refusal(weights, files.convert(files.vcf(called), writer))
+    chosen = called + [f"1 {position} A G 0/0 0/0 0/0" for position in range(101, 201)]
+    assert files.sums(weights, files.convert(files.vcf(chosen), writer)) == pytest.approx(
+        [1.1, 0.1, 0.1]
+    )
+
+
+def test_a_larger_cohort_that_lacks_sites_is_told_of_variant_only_files(files):
+    files.sums(files.weights(["1 5 G A 1", "1 6 G A 1"]), files.vcf(["1 5 A G" + " 0/1" * 11]))
+    assert "list only their variants need --absent-is-reference" in files.summary
+
+
+def test_the_build_is_not_blamed_when_another_score_matches(files):
+    people = files.vcf([f"1 {position} A G 0/0" for position in range(1, 31)])
+    found = files.weights([f"1 {position} G A 1" for position in range(1, 31)], name="found.txt")
+    row = files.rows(files.weights(["1 50 G A 1"]), "-w", found, people)[0]
+    assert "lack the score's sites" in row["s_reason"]
+    assert "build" not in row["s_reason"]
+
+
+@pytest.mark.parametrize("frequency", ["0.9", "_"])
+def test_no_call_on_y_is_filled(files, frequency):
+    """She would otherwise be given the men's copies."""
+    people = files.vcf(["1 5 A G" + " 0/1" * 61, "Y 5 A G ." + " 1" * 60])
+    weights = files.weights(["1 5 G A 1 0.5", f"Y 5 G A 0.015625 {frequency}"], f"{COLUMNS} eaf")
+    woman, man, *_ = files.rows(weights, people)
+    assert (woman["s"], woman["s_status"]) == ("1", "partial")
+    assert (man["s"], man["s_status"]) == ("1.03125", "ok")

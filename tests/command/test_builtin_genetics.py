@@ -11,8 +11,10 @@ from populations import (
     PCS,
     demo_simulation,
     draw,
+    names,
     read,
     risks,
+    write,
     write_bed,
 )
 
@@ -117,3 +119,108 @@ def test_the_figures_are_the_published_ones(data, model, sites):
     assert len(demo_simulation.read(f"{model}_weights")) == sites
     assert np.allclose(means, published.mean_from_freq, rtol=0, atol=1e-4)
     assert np.allclose(groups.sd, published.sd_empirical.fillna(published.sd_independent), 0, 1e-4)
+
+
+def simulated(group, count):
+    sites = demo_simulation.model_sites(["cad"])
+    return sites, draw(sites, np.broadcast_to(ANCESTRIES[group], (count, 5)), seed=3)
+
+
+LPA = ["rs10455872", "rs186696265"]
+
+
+@pytest.mark.parametrize("is_absent", [False, True])
+@pytest.mark.parametrize(("group", "status"), [("eur", "clinical_only"), ("eas", "ok")])
+def test_coverage_is_at_the_person_s_own_ancestry(cairs, tmp_path, group, status, is_absent):
+    """These two sites hold a twelfth of a European's variance, and hardly any in East Asia."""
+    sites, copies = simulated(group, 20)
+    lost = sites.rsid.isin(LPA).to_numpy()
+    copies[lost] = demo_simulation.MISSING
+    kept = ~(lost & is_absent)
+    cohort = write_bed(tmp_path / "cohort.bed", sites[kept], copies[kept])
+    found = risks(cairs, "cad", cohort)
+    weights = demo_simulation.read("cad_weights")
+    frequencies = weights[demo_simulation.FREQUENCIES]
+    variances = (frequencies * (1 - frequencies)).mul(weights.weight_cad**2, axis=0)
+    fractions = cairs.frame("ancestry", cohort)[GROUPS].to_numpy()
+    missed = fractions @ variances[weights.rsid.isin(LPA)].sum() / (fractions @ variances.sum())
+    assert np.allclose(found.coverage, 1 - missed, rtol=0, atol=1e-9)
+    assert (found.status == status).all()
+
+
+def imputed(folder, known, count, info="."):
+    """A VCF whose dosages at the score's sites are right with this chance and else the mean, with
+    those dosages and their weights; and a PLINK set of the true calls."""
+    sites, copies = simulated("eur", count)
+    weights = demo_simulation.read("cad_weights").set_index("pos_grch38").weight_cad
+    weights = weights.reindex(sites.pos, fill_value=0).to_numpy()
+    chances = np.where(weights != 0, known, 1)[:, None]
+    is_known = np.random.RandomState(4).random_sample(copies.shape) < chances
+    dosages = np.where(is_known, copies, 2 * sites[["af_eur"]].to_numpy()).round(3)
+    lines = ["##fileformat=VCFv4.2", "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT"]
+    lines[1] += "".join(f" {name}" for name in names(count))
+    for site, row in zip(sites.itertuples(), dosages):
+        fixed = f"{site.chr} {site.pos} . {site.ref} {site.alt} . . {info} DS"
+        lines.append(" ".join([fixed, *map(str, row)]))
+    (folder / "imputed.vcf").write_text("\n".join(lines).replace(" ", "\t") + "\n")
+    return folder / "imputed.vcf", dosages, weights, write_bed(folder / "true.bed", sites, copies)
+
+
+def test_the_error_of_prs_z_includes_the_imputation_s(cairs, tmp_path):
+    path, dosages, weights, true = imputed(tmp_path, 0.9, 300)
+    found, exact = (risks(cairs, "cad", each, people=names(300)) for each in (path, true))
+    frequencies = demo_simulation.model_sites(["cad"])[demo_simulation.FREQUENCIES].to_numpy()
+    variances = weights**2 @ (2 * frequencies * (1 - frequencies))
+    own = cairs.frame("ancestry", path)[GROUPS].to_numpy() @ variances
+    blurs = weights**2 @ (dosages % 1 * (1 - dosages % 1)) / own
+    assert np.allclose(found.imputation_quality, 1 - blurs, rtol=0, atol=1e-4)
+    assert (exact.imputation_quality == 1).all()
+    # It is a lower bound, and these dosages are as far from meeting it as any.
+    assert 0.6 < found.prs_z_error.mean() / (found.prs_z - exact.prs_z).std() < 1
+
+    (tmp_path / "one.txt").write_text("P7\n")
+    alone = risks(cairs, "cad", path, "--keep", tmp_path / "one.txt", people=["P7"])
+    assert alone.iloc[0].equals(found.iloc[7])
+    for kernel in ("portable", "auto"):
+        for piece in (1, 2):
+            flags = ["--piece", f"{piece}/2", "--piece-share", "--kernel", kernel, "--save-piece"]
+            cairs(
+                "risk",
+                "-m",
+                "cad",
+                "-p",
+                path.with_suffix(".patients"),
+                path,
+                *flags,
+                tmp_path / f"{piece}.piece",
+            )
+        merged = risks(cairs, "cad", tmp_path / "1.piece", tmp_path / "2.piece", people=names(300))
+        assert merged.equals(found)
+
+
+def test_a_poorly_imputed_score_is_withheld_now_and_when_stored(cairs, tmp_path):
+    path = imputed(tmp_path, 0.2, 1)[0]
+    (found,) = risks(cairs, "cad", path, people=["P0"]).itertuples()
+    assert found.status == "clinical_only"
+    assert "imputed too poorly" in found.reason
+    kept = risks(cairs, "cad", path, "--min-coverage", 0.3, "--store-genetics", people=["P0"])
+    assert kept.status[0] == "ok"
+    later = read(path.with_suffix(".patients")).assign(genetics=kept.genetics)
+    again = cairs.frame("risk", "-m", "cad", "-p", write(later, tmp_path / "later.tsv"))
+    assert (again.status[0], again.reason[0]) == (found.status, found.reason)
+
+
+def test_the_r2_of_a_batch_of_one_withholds_nothing(cairs, tmp_path):
+    """An imputer that was given one person writes 0 wherever they are homozygous."""
+    path = imputed(tmp_path, 1, 1, info="R2=0")[0]
+    assert risks(cairs, "cad", path, people=["P0"]).status[0] == "ok"
+
+
+def test_a_site_with_exchanged_alleles_is_named(cairs, tmp_path):
+    sites, copies = simulated("eur", 60)
+    risks(cairs, "cad", write_bed(tmp_path / "sound.bed", sites, copies))
+    words = ["risk", "-m", "cad", "-p", tmp_path / "sound.patients"]
+    assert "exchanged alleles" not in cairs(*words, tmp_path / "sound.bed").stderr
+    copies[sites.rsid == LPA[1]] = 2 - copies[sites.rsid == LPA[1]]
+    summary = cairs(*words, write_bed(tmp_path / "exchanged.bed", sites, copies)).stderr
+    assert f"exchanged alleles or strands; the heaviest is {LPA[1]}" in summary

@@ -1,5 +1,8 @@
 """Finding a score's rows in the genotypes. Weights are powers of two, so a sum names its sites."""
 
+import itertools
+import subprocess
+
 import pytest
 from scoring import COLUMNS, read_table, tabbed
 
@@ -349,3 +352,57 @@ def test_counting_male_x_once_needs_to_know_where_a_site_is(files):
     for build, copies in (("GRCh37", 2), ("GRCh38", 1)):
         weights = files.weights(rows, header=f"#genome_build={build}\n")
         assert files.sums(weights, *options) == [copies]
+
+
+def test_a_substitution_that_may_restate_a_snp_is_missing_where_that_matters(files):
+    """Callers that join neighbouring SNPs may list them singly too."""
+    people = files.vcf(["1 5 A G 0/1 0/0 0/0 1/1 0/1", "1 5 AC GT 0/0 0/1 1/1 1/1 0/1"])
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [1, 1, 2, 2, None]
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [1, 1, 0, 0, None]
+
+
+def test_a_filtered_substitution_does_not_take_the_snp_with_it(files):
+    people = files.vcf(["1 5 A G 0/1 0/0", "1 5 AC GT 0/0 1/1 FILTER=bad"])
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [1, 0]
+
+
+def test_a_substitution_with_no_known_direction_is_unresolved(files):
+    people = files.convert(files.vcf(["1 5 A G 0/1 0/0", "1 5 AC GT 0/0 1/1"]), "--make-bed")
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [None, None]
+    assert files.outcomes == ["unresolved"]
+    assert files.sums(files.weights(["1 5 G A 1 A"], f"{COLUMNS} ref"), people) == [1, 2]
+
+
+SPLITTERS = ["-m -any", "-m -any -f genome.fa", "--atomize;-m -any"]
+WRITERS = [None, "--make-pgen", "--make-bed", "--export bgen-1.2"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "writer"),
+    [*itertools.product(SPLITTERS, WRITERS), *itertools.product(["--atomize"], WRITERS[:2])],
+)
+@pytest.mark.parametrize(
+    "alleles", ["A C,G", "A C,G,T", "A C,AT", "A C,G,*", "AC GC,GT", "AC GC,TT", "AC GC,CC,GT"]
+)
+def test_every_pair_of_alleles_scores_alike_however_bcftools_writes_it(
+    files, alleles, flags, writer
+):
+    """The truth is the count of haplotypes that start with the base."""
+    haplotypes = alleles.replace(",", " ").split()
+    pairs = list(itertools.combinations_with_replacement(range(len(haplotypes)), 2))
+    joined = files.vcf([f"1 5 {alleles} " + " ".join(f"{a}/{b}" for a, b in pairs)])
+    files.fasta(**{"1": "TTTTACGG"})
+    people = files.convert(joined, "bcf")
+    for step in flags.split(";"):
+        words = ["bcftools", "norm", *step.split(), people]
+        text = subprocess.run(words, cwd=files.folder, check=True, capture_output=True, text=True)
+        people = files.write("normal.vcf", text.stdout)
+    people = files.convert(people, writer) if writer else people
+    for effect, other in itertools.permutations(["A", haplotypes[1][0]]):
+        found = files.sums(files.weights([f"1 5 {effect} {other} 1 A"], f"{COLUMNS} ref"), people)
+        truth = [sum(haplotypes[i][0] == effect for i in pair) for pair in pairs]
+        for pair, ours, copies in zip(pairs, found, truth):
+            # A copy each of a SNP and a substitution reads like one haplotype listed twice.
+            is_doubtful = "-f" in flags and {haplotypes[i] for i in pair} - {"GC", "CC"} == {"GT"}
+            is_doubtful &= pair[0] != pair[1]
+            assert ours == copies or (ours is None and is_doubtful), (effect, pair)

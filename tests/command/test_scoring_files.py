@@ -213,3 +213,13 @@ def test_two_scores_in_one_file_on_real_genomes(files, data):
         ]
         assert float(first[score]) == pytest.approx(math.fsum(terms), abs=1e-9)
         assert score != "PGS000018" or len(terms) == 2334
+
+
+@pytest.mark.parametrize(
+    ("kind", "weight", "warns"),
+    [("OR", 1.2, True), ("Hazard Ratio", 1.2, True), ("OR", -0.2, False), ("log(OR)", 0.2, False)],
+)
+def test_weights_that_are_said_to_be_ratios_are_pointed_out(files, kind, weight, warns):
+    weights = files.weights([f"1 5 G A {weight}"], header=f"#weight_type={kind}\n")
+    assert files.sums(weights, files.vcf(["1 5 A G 0/1"])) == pytest.approx([weight])
+    assert ("weights are ratios" in files.summary) == warns

@@ -17,7 +17,7 @@ ALLOWED = {
     " readlink rename unlink mkdir mkdtemp rmdir getpid",
     "the date of a report": "time clock_gettime",
     "threads": r"pthread_(create|join|once|sigmask|mutex_\w+|cond_\w+) sched_yield",
-    "starting threads on idle processors": "sched_get(affinity|cpu) __sched_cpucount prctl"
+    "starting threads on idle processors": "sched_get(affinity|cpu) __sched_cpucount"
     " pthread_(self|setaffinity_np)",
     "holding back a failed write's signal": "sig(addset|emptyset|fillset|ismember|pending|wait)",
     "dependencies": r"ZSTD_\w+ libdeflate_\w+ inflate\w* crc32 sqlite3_(?!config|load_)\w+"

@@ -113,7 +113,7 @@ static void apply_edits(buffer *file, span edits)
 static void mend_value(buffer *table)
 {
     static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    enum { VALUE_BYTES = 216, VALUE_DIGITS = VALUE_BYTES / 3 * 4, CHECK_AT = VALUE_BYTES - 4 };
+    enum { VALUE_BYTES = 222, VALUE_DIGITS = VALUE_BYTES / 3 * 4, CHECK_AT = VALUE_BYTES - 4 };
     char *text = strstr(table->bytes, "cairs1.");
     if (!text || (text += strlen("cairs1.")) + VALUE_DIGITS > table->bytes + table->size)
         return;

@@ -46,12 +46,13 @@ START_TEST(workers_have_the_processors_of_the_caller)
     assert_workers_have(&allowed);
 }
 
-/* As systemd's SystemCallFilter=~@resources does. */
+/* The first is in systemd's SystemCallFilter=~@resources. */
 START_TEST(a_host_that_forbids_changes_of_affinity_survives)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     struct sock_fprog filter = {COUNT_OF(steps), steps};

@@ -378,6 +378,8 @@ START_TEST(an_index_is_used_only_while_it_is_current)
         assert_ok(scanned_read_file(&found, save(), plan));
         assert_scanned(&found, MIXTURE);
         ck_assert_uint_eq(found.source->facts.records, 5);
+        for (size_t record = 0; record < found.count; record++)
+            ck_assert(found.records[record].facts.flags & VARIANT_ANY_ORDER);
     }
     scratch_text("set.bgen.bgi", "not a database");
     assert_ok(scanned_read_file(&found, save(), plan));

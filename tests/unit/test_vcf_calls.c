@@ -155,11 +155,13 @@ START_TEST(dosages_are_read_however_they_are_written)
         "1 10 . A C . . . GT:AD:DS 0/1:3,4:0.75\n1 11 . A C,G . . . GT:DS 1/2:0.5,1.25\n"
         "chrX 1 . A C . . . GT:DS 1:0.75\nchrX 2 . A C . . . GT:DS:GP 1:1:0,1\n"
         "chrX 3 . A C . . . GP 0.25,0.75\nchrX 4 . A C . . . DS:HDS 0.25:0.25\n"
-        "chrX 5 . A C . . . GT:DS .:0.25",
+        "chrX 5 . A C . . . GT:DS .:0.25\nchrX 6 . A C . . . GT:DS ./.:0.25\n"
+        "chrX 7 . A C . . . GT:DS .:1.5\nchrX 8 . A C . . . GT:DS:HDS .:0.25:0.25,0",
         "1:1 A=1 C=1\n1:2 A=1 C=1\n1:3 A=1.5 C=0.5\n1:4 A=1.9375 C=0.0625\n"
         "1:5 A=0.96875 C=1.03125\n1:6 A=0.75 C=1.25\n1:7 A=0 C=2\n1:8 A=2 C=0\n1:9 A=1.5 C=0.5\n"
         "1:10 A=1.25 C=0.75\n1:11 A=0.25 C=0.5 G=1.25\nX:1 A=0.5 C=1.5\nX:2 A=0 C=2\n"
-        "X:3 A=0.5 C=1.5\nX:4 A=1.5 C=0.5\nX:5 A=1.75 C=0.25");
+        "X:3 A=0.5 C=1.5\nX:4 A=1.5 C=0.5\nX:5 A=1.5 C=0.5\nX:6 A=1.75 C=0.25\n"
+        "X:7 A=0.5 C=1.5\nX:8 A=1.75 C=0.25");
 }
 END_TEST
 
@@ -195,15 +197,16 @@ START_TEST(calls_without_evidence_are_missing)
                           "1 24 . A C . . . GT:DP:GQ 0/1:0:.\n"
                           "1 25 . A C . . . GT:GQ:DS 0/1:0:1\n"
                           "1 26 . A C . . . GT:GQ:DS 0/1:0:.\n"
-                          "1 27 . A C . . . GT:GQ 0/1:1000";
+                          "1 27 . A C . . . GT:GQ 0/1:1000\n"
+                          "1 28 . A C . . . GT:DP 0/0:0";
     const char *unfloored =
         "1:1-9 CB A=2 <NON_REF>=0\n1:10-19 CB A=2 <*>=0\n1:20 C A=2\n1:21 C A=2\n"
         "1:22 A=1 C=1\n1:23 A=1 C=1\n1:24 A=1 C=1\n1:25 A=1 C=1\n1:26 A=1 C=1\n"
-        "1:27 A=1 C=1";
+        "1:27 A=1 C=1\n1:28 A=2 C=0";
     check(records, "1:1-9 CB A=. <NON_REF>=.\n1:10-19 CB A=. <*>=.\n1:20 C A=.\n1:21 C A=.\n"
                    "1:22 A=. C=.\n1:23 A=1 C=1\n1:24 A=1 C=1\n1:25 A=1 C=1\n1:26 A=. C=.\n"
-                   "1:27 A=1 C=1");
-    ck_assert_uint_eq(facts_of(records, COPIES).low_quality_calls, (uint64_t)10 * COPIES);
+                   "1:27 A=1 C=1\n1:28 A=. C=.");
+    ck_assert_uint_eq(facts_of(records, COPIES).low_quality_calls, (uint64_t)12 * COPIES);
     check_with("", (reading){.options = options_of("min-call-quality", "0", NULL)}, records,
                unfloored);
     check_with("##FORMAT=<ID=BAF,Number=1,Type=Float,Description=\"\">\n", (reading){0}, records,
