@@ -240,8 +240,8 @@ void genetics_reason(buffer *text, const genetic_result *result, const projected
         buffer_printf(text, "only %s%% of the score's variance was called",
                       NUMBER_TEXT(floor(1000 * result->coverage) / 10, 3));
     else if (result->status == GENETIC_POOR_IMPUTATION)
-        buffer_printf(text, "the score's sites are imputed too poorly, with a quality of %s",
-                      NUMBER_TEXT(floor(100 * result->quality + 1e-6) / 100, 2));
+        buffer_printf(text, "uncertain imputed dosages leave %s%% of the score's variance unknown",
+                      NUMBER_TEXT(ceil(100 * (1 - result->quality)), 3));
     else
         placement_reason(text, &result->ancestry);
     if (genetic_is_usable(result->status) || result->status == GENETIC_MISFIT ||

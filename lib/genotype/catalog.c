@@ -87,9 +87,8 @@ int catalog_offer(catalog *kept, const entry *item, const span *alleles, cairs_e
     uint32_t last = exact ? item->position : entry_last(item, alleles);
     added->is_wanted =
         wanted_has(kept->asked, &kept->cursor, item->chromosome, item->position, last, item->rsid);
-    added->is_sampled = kept->samples && kept->records <= SAMPLED_RECORDS &&
-                        item->allele_count == 2 &&
-                        !(item->flags & (VARIANT_FILTERED | VARIANT_ANY_ORDER));
+    added->is_sampled =
+        kept->samples && kept->records <= SAMPLED_RECORDS && entry_shows_rarity(item);
     kept->run_is_wanted |= added->is_wanted || added->is_sampled;
     return CAIRS_OK;
 }

@@ -68,6 +68,11 @@ static inline uint64_t entry_place(const entry *item)
     return place_of(item->chromosome, item->position);
 }
 
+static inline bool entry_shows_rarity(const entry *item)
+{
+    return item->allele_count == 2 && !(item->flags & (VARIANT_FILTERED | VARIANT_ANY_ORDER));
+}
+
 /* Any allele may be the reference, so the longest sets the last position covered. */
 static inline uint32_t entry_last(const entry *item, const span *alleles)
 {

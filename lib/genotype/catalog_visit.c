@@ -101,19 +101,26 @@ int fetch_bytes(fetcher *input, uint64_t offset, size_t size, const uint8_t **by
 }
 
 /* A variant-only VCF is no less so for having been converted. */
+static void count_rarity(rarity *records, const calls *copies, uint32_t allele, size_t people)
+{
+    size_t called = 0;
+    size_t alternates = 0;
+    for (size_t person = 0; person < people; person++) {
+        uint32_t dosage = calls_dosage(copies, person);
+        if (dosage == DOSAGE_MISSING)
+            continue;
+        called++;
+        alternates += ((allele ? dosage : TWO_COPIES - dosage) + DOSAGE_ONE / 2) / DOSAGE_ONE;
+    }
+    rarity_count(records, called, alternates);
+}
+
 static int sample_calls(visitor *worker, const pick *record, cairs_error *error)
 {
     _Alignas(CACHE_LINE) uint32_t dosages[256];
     calls copies = {dosages};
-    size_t called = 0;
-    size_t alternates = 0;
     TRY(worker->format->decode(record, 1, &copies, error));
-    for (size_t person = 0; person < record->self->people.count; person++) {
-        uint32_t dosage = calls_dosage(&copies, person);
-        called += dosage != DOSAGE_MISSING;
-        alternates += dosage != DOSAGE_MISSING ? (dosage + DOSAGE_ONE / 2) / DOSAGE_ONE : 0;
-    }
-    scan_facts_sample(&worker->facts, called, alternates);
+    count_rarity(&worker->facts.sampled, &copies, 1, record->self->people.count);
     return CAIRS_OK;
 }
 
@@ -131,7 +138,10 @@ static int decode_record(void *decoder, const variant *record, uint32_t allele, 
     }
     out->codes = NULL;
     out->has_two_copies = false;
-    return worker->format->decode(picked, in_file, out, error);
+    TRY(worker->format->decode(picked, in_file, out, error));
+    if (picked->self->people.count <= FEW_PEOPLE && entry_shows_rarity(picked->item))
+        count_rarity(&worker->facts.decoded, out, in_file, picked->self->people.count);
+    return CAIRS_OK;
 }
 
 /* `alleles` has room for twice the entry's: as they are in the file, then the known ones. */

@@ -104,15 +104,21 @@ typedef struct scan {
 
 enum { SEX_UNKNOWN, SEX_MALE, SEX_FEMALE };
 
+/* The records with one ALT allele among everyone's calls at most, and those of them with none. */
+typedef struct rarity {
+    uint64_t rare, reference;
+} rarity;
+
 /* What a scan saw of the file, wanted or not. A reader that skips by an index counts what it can.
  */
 typedef struct scan_facts {
     uint64_t records;
     uint32_t chromosomes; /* a bit for each that has a record */
     uint64_t blocks;      /* gVCF reference blocks */
-    /* For telling a variant-only file; kept for up to FEW_PEOPLE, on a sample of all the records:
-     * those with one ALT allele among everyone's calls at most, and those of them with none. */
-    uint64_t rare_records, reference_records;
+    /* For telling a variant-only file, of up to FEW_PEOPLE: a sample of all the records, and those
+     * that were decoded. A .bed does not mark a caller's rejected candidates, which blur the first.
+     */
+    rarity sampled, decoded;
     /* Among the decoded calls of VCF and BCF. */
     uint64_t from_dosages, from_probabilities, from_hard_calls, half_calls, low_quality_calls;
     uint64_t without_calls; /* decoded records that have no field to take a call from */
@@ -120,10 +126,10 @@ typedef struct scan_facts {
     uint64_t with_reference_calls, with_gaps_instead;
 } scan_facts;
 
-static inline void scan_facts_sample(scan_facts *facts, bool anyone_called, size_t alternates)
+static inline void rarity_count(rarity *records, bool anyone_called, size_t alternates)
 {
-    facts->rare_records += anyone_called && alternates < 2;
-    facts->reference_records += anyone_called && alternates == 0;
+    records->rare += anyone_called && alternates < 2;
+    records->reference += anyone_called && alternates == 0;
 }
 
 void scan_facts_add(scan_facts *total, const scan_facts *more);

@@ -37,8 +37,10 @@ void scan_facts_add(scan_facts *total, const scan_facts *more)
     total->records += more->records;
     total->chromosomes |= more->chromosomes;
     total->blocks += more->blocks;
-    total->rare_records += more->rare_records;
-    total->reference_records += more->reference_records;
+    total->sampled.rare += more->sampled.rare;
+    total->sampled.reference += more->sampled.reference;
+    total->decoded.rare += more->decoded.rare;
+    total->decoded.reference += more->decoded.reference;
     total->from_dosages += more->from_dosages;
     total->from_probabilities += more->from_probabilities;
     total->from_hard_calls += more->from_hard_calls;

@@ -67,30 +67,34 @@ static uint32_t clamped_dosage(float copies)
     return dosage_of_copies(copies < 0 ? 0 : copies > 2 ? 2 : copies);
 }
 
-/* A lone '.' is written for a missing diploid call too, so it shows the ploidy only on a chromosome
- * that can be haploid, where plink2 puts it beside a dosage that is far from whole. */
+/* Most programs write a lone '.' for a missing diploid call too. plink2 keeps it for a haploid one,
+ * and puts it beside a dosage that is far from whole. */
 static size_t ploidy_of(const call_task *task, const call_values *call)
 {
     size_t count = has_field(call->present, FIELD_GT) ? call->counts[FIELD_GT] : 0;
     if (count > 1 || (count == 1 && !isnan(call->values[FIELD_GT][0])))
         return count;
-    if (list_length(call, FIELD_HDS) || list_length(call, FIELD_GP))
-        return list_length(call, FIELD_HDS) == 1 ||
-                       list_length(call, FIELD_GP) == task->record->allele_count
-                   ? 1
-                   : 2;
-    float total = 0;
-    for (size_t i = 0; i < list_length(call, FIELD_DS); i++)
-        total += call->values[FIELD_DS][i];
-    return count == 1 && task->record->chromosome >= CHROMOSOME_X && total <= 1 + CALL_ROUNDING ? 1
-                                                                                                : 2;
+    bool haploid =
+        list_length(call, FIELD_HDS) == 1 ||
+        list_length(call, FIELD_GP) == task->record->allele_count ||
+        (count == 1 && task->rules->from_plink2 && task->record->chromosome >= CHROMOSOME_X);
+    return haploid ? 1 : 2;
+}
+
+/* Atomizing adds a last allele '*' for the other records' alleles, and gives it no dosage. Those
+ * records have it, so it counts as none here. The reference allele's copies then need them too. */
+static bool lacks_only_star(const call_task *task, size_t count)
+{
+    const variant *record = task->record;
+    return task->allele && count + 2 == record->allele_count &&
+           span_is(record->alleles[count + 1], "*");
 }
 
 static int from_dosages(const call_task *task, const call_values *call, estimate *found,
                         cairs_error *error)
 {
     size_t count = list_length(call, FIELD_DS);
-    if (count == 0 || count != task->record->allele_count - 1)
+    if (count == 0 || (count != task->record->allele_count - 1 && !lacks_only_star(task, count)))
         return CAIRS_OK;
     const float *values = call->values[FIELD_DS];
     size_t ploidy = ploidy_of(task, call);
@@ -102,9 +106,10 @@ static int from_dosages(const call_task *task, const call_values *call, estimate
                         ploidy);
         total += clamped_dosage(values[i] * scale);
     }
-    found->dosage = task->allele         ? clamped_dosage(values[task->allele - 1] * scale)
-                    : total < TWO_COPIES ? TWO_COPIES - total
-                                         : 0;
+    if (task->allele)
+        found->dosage = task->allele > count ? 0 : clamped_dosage(values[task->allele - 1] * scale);
+    else
+        found->dosage = total < TWO_COPIES ? TWO_COPIES - total : 0;
     return CAIRS_OK;
 }
 

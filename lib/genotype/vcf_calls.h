@@ -53,6 +53,7 @@ typedef struct call_values {
 typedef struct call_rules {
     unsigned sources; /* the genotype fields that may be used */
     float least_quality;
+    bool from_plink2;
 } call_rules;
 
 /* One allele of one record, to be counted in everyone. */

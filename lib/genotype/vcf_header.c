@@ -127,6 +127,7 @@ static int read_meta(vcf_reader *self, span line, cairs_error *error)
     if (line.size && line.bytes[0] != '#')
         return FAIL(error, CAIRS_ERROR_FORMAT, "the #CHROM line should come before the records");
     span kind = span_cut(&line, '=');
+    self->rules.from_plink2 |= span_is(kind, "##source") && span_starts_with(line, "PLINKv2");
     if (span_is(kind, "##contig"))
         return read_contig(self, line, error);
     if (span_is(kind, "##FORMAT") || span_is(kind, "##INFO") || span_is(kind, "##FILTER"))

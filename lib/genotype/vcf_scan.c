@@ -173,7 +173,7 @@ static int sample_record(vcf_worker *worker, cairs_error *error)
             alternates += call->values[FIELD_GT][i] > 0;
         }
     }
-    scan_facts_sample(&worker->facts, called, alternates);
+    rarity_count(&worker->facts.sampled, called, alternates);
     return CAIRS_OK;
 }
 

@@ -113,16 +113,17 @@ static int add_reasons(scoring *work, size_t index, cairs_error *error)
 {
     const score_sums *score = &work->found->scores[index];
     buffer text = {0};
-    buffer_printf(&text, "sites with no call and no known frequency are left out%c", 0);
+    buffer_printf(&text, "sites with no call and no known frequency, or on Y, are left out%c", 0);
     buffer_printf(&text, "coverage is below %s: %s%c", NUMBER_TEXT(work->min_coverage, 6),
                   score->diagnosis && 1 - score->diagnosed <= work->min_coverage
                       ? score->diagnosis
                       : "too many of this person's calls are missing",
                   0);
-    buffer_printf(&text,
-                  "missing calls with no known frequency could move the sum by %s SD or more; "
-                  "see --frequencies%c",
-                  NUMBER_TEXT(MOST_DOUBT, 2), 0);
+    buffer_printf(
+        &text,
+        "missing calls with no known frequency, or on Y, could move the sum by %s SD or more; "
+        "see --frequencies%c",
+        NUMBER_TEXT(MOST_DOUBT, 2), 0);
     buffer_append_text(&text, "the sex is not known, and male-x 1 needs it");
     int32_t *reasons;
     int status = text.failed ? FAIL_MEMORY(error)

@@ -45,7 +45,7 @@ typedef struct ingredient {
     part_role role;
 } ingredient;
 
-enum { MOST_INGREDIENTS = 128, MATCH_SCRATCH = 3 };
+enum { MOST_INGREDIENTS = 128, MATCH_SCRATCH = 4 };
 
 typedef struct match {
     outcome found;

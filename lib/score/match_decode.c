@@ -33,12 +33,17 @@ typedef struct mixer {
     const match *matched;
     const locus *records;
     size_t people;
-    uint32_t *one, *agreed; /* scratch */
+    uint32_t *one, *agreed, *most_stars; /* scratch */
 } mixer;
 
 static uint32_t lesser(uint32_t left, uint32_t right)
 {
     return left < right ? left : right;
+}
+
+static uint32_t greater(uint32_t left, uint32_t right)
+{
+    return left > right ? left : right;
 }
 
 /* Repeats count once if those that are called agree. Stars need not: see add_stars. */
@@ -47,6 +52,8 @@ static int decode_repeats(const mixer *work, const ingredient *first, cairs_erro
     const ingredient *end = work->matched->ingredients + work->matched->count;
     uint32_t *agreed = work->agreed;
     memset(agreed, 0xff, work->people * sizeof *agreed);
+    if (first->role == PART_STAR)
+        memset(work->most_stars, 0, work->people * sizeof *work->most_stars);
     for (const ingredient *part = first; part < end; part++) {
         if (part->identity != first->identity || part->role != first->role)
             continue;
@@ -54,10 +61,14 @@ static int decode_repeats(const mixer *work, const ingredient *first, cairs_erro
         TRY(decode_ingredient(part, work->records, work->people, &one, error));
         for (size_t person = 0; person < work->people; person++) {
             uint32_t dosage = calls_dosage(&one, person);
-            if (first->role == PART_STAR)
+            if (dosage == DOSAGE_MISSING)
+                continue;
+            if (first->role == PART_STAR) {
                 agreed[person] = lesser(agreed[person], dosage);
-            else if (dosage != DOSAGE_MISSING && dosage != agreed[person])
+                work->most_stars[person] = greater(work->most_stars[person], dosage);
+            } else if (dosage != agreed[person]) {
                 agreed[person] = agreed[person] == DOSAGE_MISSING ? dosage : DOSAGE_DISPUTED;
+            }
         }
     }
     return CAIRS_OK;
@@ -106,7 +117,7 @@ static int add_restated(uint32_t *total, uint32_t *more, const mixer *work, cair
     for (size_t person = 0; person < work->people; person++) {
         if (total[person] == DOSAGE_MISSING)
             continue;
-        uint32_t least = total[person] > more[person] ? total[person] : more[person];
+        uint32_t least = greater(total[person], more[person]);
         uint32_t most = lesser(total[person] + more[person], TWO_COPIES);
         total[person] = most < least + WIDEST_DOUBT ? least : DOSAGE_MISSING;
     }
@@ -114,7 +125,8 @@ static int add_restated(uint32_t *total, uint32_t *more, const mixer *work, cair
 }
 
 /* In atomized records a star also stands for the other records' alleles. So of several stars the
- * fewest copies count, and no more than those alleles leave room for. */
+ * fewest copies count, and no more than those alleles leave room for. Stars that differ by more
+ * than those alleles explain are in conflict. */
 static int add_stars(uint32_t *total, uint32_t *others, const mixer *work, cairs_error *error)
 {
     const ingredient *first = work->matched->ingredients;
@@ -125,7 +137,8 @@ static int add_stars(uint32_t *total, uint32_t *others, const mixer *work, cairs
     TRY(decode_repeats(work, first, error));
     for (size_t person = 0; person < work->people; person++) {
         uint32_t stars = work->agreed[person];
-        if (total[person] == DOSAGE_MISSING || stars == DOSAGE_MISSING) {
+        if (total[person] == DOSAGE_MISSING || stars == DOSAGE_MISSING ||
+            work->most_stars[person] > stars + total[person] + others[person] + ROUNDING_SLACK) {
             total[person] = DOSAGE_MISSING;
             continue;
         }
@@ -140,7 +153,7 @@ int match_decode(const match *matched, const locus *records, size_t people, call
 {
     if (matched->count == 1 && !matched->remainder)
         return decode_ingredient(matched->ingredients, records, people, out, error);
-    mixer work = {matched, records, people, scratch[0], scratch[1]};
+    mixer work = {matched, records, people, scratch[0], scratch[1], scratch[3]};
     uint32_t *total = out->dosages;
     out->codes = NULL;
     out->has_two_copies = false;

@@ -317,7 +317,7 @@ int pass_read(pass *reading, reader *file, const uint32_t *selected, cairs_error
     /* Every share looks over the same file, whose records must be counted once. */
     scan_facts facts = file->facts;
     if (reading->asked->piece_takes_share && reading->asked->piece.index > 1)
-        facts.records = facts.rare_records = facts.reference_records = 0;
+        facts.records = facts.sampled.rare = facts.sampled.reference = 0;
     return tally_add_origin(counted, file->name, file->build, &facts, error);
 }
 

@@ -106,12 +106,17 @@ site_verdict verdict_on_site(const verdict *reached, size_t index)
 
 /* Sites that were chosen beforehand, as an array's are, lack an ALT allele in everyone about as
  * often as they have just one. In a caller's output they never do. */
+static bool lacks_reference_records(rarity records, size_t people)
+{
+    return records.rare >= (people == 1 ? 14 : 50) && records.reference * 30 < records.rare;
+}
+
 static bool looks_variant_only(const tally *evidence)
 {
     const scan_facts *facts = &evidence->facts;
-    size_t fewest = evidence->people->count == 1 ? 14 : 50;
-    return facts->blocks == 0 && facts->rare_records >= fewest &&
-           facts->reference_records * 30 < facts->rare_records;
+    size_t people = evidence->people->count;
+    return facts->blocks == 0 && (lacks_reference_records(facts->sampled, people) ||
+                                  lacks_reference_records(facts->decoded, people));
 }
 
 /* Whether a reference call has no record of its own, and so no rsID. */

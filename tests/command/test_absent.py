@@ -275,3 +275,11 @@ def test_no_call_on_y_is_filled(files, frequency):
     woman, man, *_ = files.rows(weights, people)
     assert (woman["s"], woman["s_status"]) == ("1", "partial")
     assert (man["s"], man["s_status"]) == ("1.03125", "ok")
+
+
+@pytest.mark.parametrize("writer", ["--make-pgen", "--make-bed"])
+def test_rejected_candidates_do_not_hide_a_converted_variant_only_file(files, writer):
+    weights = files.weights([f"1 {i} G A 1 0.5" for i in range(1, 22)], f"{COLUMNS} eaf")
+    records = [f"1 {i} A G 0/1" for i in range(1, 21)]
+    records += [f"1 {i} A G 0/0 FILTER=RefCall" for i in range(30, 40)]
+    assert "variant-only" in files.refusal(weights, files.convert(files.vcf(records), writer))

@@ -202,7 +202,7 @@ def test_a_poorly_imputed_score_is_withheld_now_and_when_stored(cairs, tmp_path)
     path = imputed(tmp_path, 0.2, 1)[0]
     (found,) = risks(cairs, "cad", path, people=["P0"]).itertuples()
     assert found.status == "clinical_only"
-    assert "imputed too poorly" in found.reason
+    assert "uncertain imputed dosages" in found.reason
     kept = risks(cairs, "cad", path, "--min-coverage", 0.3, "--store-genetics", people=["P0"])
     assert kept.status[0] == "ok"
     later = read(path.with_suffix(".patients")).assign(genetics=kept.genetics)

@@ -406,3 +406,28 @@ def test_every_pair_of_alleles_scores_alike_however_bcftools_writes_it(
             is_doubtful = "-f" in flags and {haplotypes[i] for i in pair} - {"GC", "CC"} == {"GT"}
             is_doubtful &= pair[0] != pair[1]
             assert ours == copies or (ours is None and is_doubtful), (effect, pair)
+
+
+def test_stars_that_contradict_each_other_are_missing(files):
+    people = files.vcf(["1 5 A G,* 0/2 0/2", "1 5 AT A,* 0/0 0/2"])
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [None, 1]
+
+
+def test_atomized_dosages_are_read_though_the_star_has_none(files):
+    records = ["1 5 A G,* 0/2:0.25,. 1/2:0.625,.", "1 5 A T,* 0/1:0.5,. 2/1:0.625,."]
+    people = files.vcf(records, fields="GT:DS")
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [0.25, 0.625]
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [1.25, 0.75]
+
+
+def test_a_male_s_dosage_on_x_survives_plink2_s_vcf(files):
+    people = files.vcf(["X 5000000 A G 0:0.25 0/1:0.75"], fields="GT:DS")
+    declared = '##FORMAT=<ID=DS,Number=A,Type=Float,Description="">\n#CHROM'
+    people.write_text(people.read_text().replace("#CHROM", declared))
+    sexes = files.write("sexes.psam", "#IID\tSEX\np0\t1\np1\t2\n")
+    words = ["plink2", "--vcf", people, "dosage=DS", "--psam", sexes, "--memory", "640"]
+    words += ["--export", "vcf", "vcf-dosage=DS", "--out", "exported"]
+    subprocess.run(words, cwd=files.folder, check=True, capture_output=True)
+    weights = files.weights(["X 5000000 G A 1"])
+    assert "\t.:0.25\t" in (files.folder / "exported.vcf").read_text()
+    assert files.sums(weights, files.folder / "exported.vcf") == [0.5, 0.75]

@@ -155,13 +155,15 @@ START_TEST(dosages_are_read_however_they_are_written)
         "1 10 . A C . . . GT:AD:DS 0/1:3,4:0.75\n1 11 . A C,G . . . GT:DS 1/2:0.5,1.25\n"
         "chrX 1 . A C . . . GT:DS 1:0.75\nchrX 2 . A C . . . GT:DS:GP 1:1:0,1\n"
         "chrX 3 . A C . . . GP 0.25,0.75\nchrX 4 . A C . . . DS:HDS 0.25:0.25\n"
-        "chrX 5 . A C . . . GT:DS .:0.25\nchrX 6 . A C . . . GT:DS ./.:0.25\n"
-        "chrX 7 . A C . . . GT:DS .:1.5\nchrX 8 . A C . . . GT:DS:HDS .:0.25:0.25,0",
+        "chrX 5 . A C . . . GT:DS .:0.25",
         "1:1 A=1 C=1\n1:2 A=1 C=1\n1:3 A=1.5 C=0.5\n1:4 A=1.9375 C=0.0625\n"
         "1:5 A=0.96875 C=1.03125\n1:6 A=0.75 C=1.25\n1:7 A=0 C=2\n1:8 A=2 C=0\n1:9 A=1.5 C=0.5\n"
         "1:10 A=1.25 C=0.75\n1:11 A=0.25 C=0.5 G=1.25\nX:1 A=0.5 C=1.5\nX:2 A=0 C=2\n"
-        "X:3 A=0.5 C=1.5\nX:4 A=1.5 C=0.5\nX:5 A=1.5 C=0.5\nX:6 A=1.75 C=0.25\n"
-        "X:7 A=0.5 C=1.5\nX:8 A=1.75 C=0.25");
+        "X:3 A=0.5 C=1.5\nX:4 A=1.5 C=0.5\nX:5 A=1.75 C=0.25");
+    check_with("##source=PLINKv2.00\n", (reading){0},
+               "1 1 . A C . . . GT:DS .:0.25\nchrX 2 . A C . . . GT:DS .:0.25\n"
+               "chrX 3 . A C . . . GT:DS ./.:0.25",
+               "1:1 A=1.75 C=0.25\nX:2 A=1.5 C=0.5\nX:3 A=1.75 C=0.25");
 }
 END_TEST
 
@@ -268,12 +270,12 @@ START_TEST(reference_calls_are_counted_for_a_few_people)
                           "chrX 6 . A C . LowQual . GT 0/0";
     scan_facts facts = facts_of(records, 2);
     ck_assert_uint_eq(facts.records, 7);
-    ck_assert_uint_eq(facts.rare_records, 2);
-    ck_assert_uint_eq(facts_of(records, 1).rare_records, 3);
-    ck_assert_uint_eq(facts.reference_records, 2);
+    ck_assert_uint_eq(facts.sampled.rare, 2);
+    ck_assert_uint_eq(facts_of(records, 1).sampled.rare, 3);
+    ck_assert_uint_eq(facts.sampled.reference, 2);
     ck_assert_uint_eq(facts.blocks, 1);
     ck_assert_uint_eq(facts.chromosomes, 1u << 1 | 1u << CHROMOSOME_X);
-    ck_assert_uint_eq(facts_of(records, FEW_PEOPLE + 1).rare_records, 0);
+    ck_assert_uint_eq(facts_of(records, FEW_PEOPLE + 1).sampled.rare, 0);
 }
 END_TEST
 

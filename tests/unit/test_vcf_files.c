@@ -320,7 +320,7 @@ static uint64_t blocks_read(const char *path, reading how, const transcript *who
     ck_assert_str_eq(found.text.bytes, whole->text.bytes);
     ck_assert_uint_eq(found.facts.records, whole->facts.records);
     ck_assert_uint_eq(found.facts.chromosomes, whole->facts.chromosomes);
-    ck_assert_uint_eq(found.facts.rare_records, whole->facts.rare_records);
+    ck_assert_uint_eq(found.facts.sampled.rare, whole->facts.sampled.rare);
     transcript_release(&found);
     return found.facts.blocks;
 }
