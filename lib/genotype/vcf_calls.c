@@ -81,20 +81,11 @@ static size_t ploidy_of(const call_task *task, const call_values *call)
     return haploid ? 1 : 2;
 }
 
-/* Atomizing adds a last allele '*' for the other records' alleles, and gives it no dosage. Those
- * records have it, so it counts as none here. The reference allele's copies then need them too. */
-static bool lacks_only_star(const call_task *task, size_t count)
-{
-    const variant *record = task->record;
-    return task->allele && count + 2 == record->allele_count &&
-           span_is(record->alleles[count + 1], "*");
-}
-
 static int from_dosages(const call_task *task, const call_values *call, estimate *found,
                         cairs_error *error)
 {
     size_t count = list_length(call, FIELD_DS);
-    if (count == 0 || (count != task->record->allele_count - 1 && !lacks_only_star(task, count)))
+    if (count == 0 || count != task->record->allele_count - 1)
         return CAIRS_OK;
     const float *values = call->values[FIELD_DS];
     size_t ploidy = ploidy_of(task, call);
@@ -106,10 +97,9 @@ static int from_dosages(const call_task *task, const call_values *call, estimate
                         ploidy);
         total += clamped_dosage(values[i] * scale);
     }
-    if (task->allele)
-        found->dosage = task->allele > count ? 0 : clamped_dosage(values[task->allele - 1] * scale);
-    else
-        found->dosage = total < TWO_COPIES ? TWO_COPIES - total : 0;
+    found->dosage = task->allele         ? clamped_dosage(values[task->allele - 1] * scale)
+                    : total < TWO_COPIES ? TWO_COPIES - total
+                                         : 0;
     return CAIRS_OK;
 }
 

@@ -413,11 +413,11 @@ def test_stars_that_contradict_each_other_are_missing(files):
     assert files.sums(files.weights(["1 5 A G 1"]), people) == [None, 1]
 
 
-def test_atomized_dosages_are_read_though_the_star_has_none(files):
-    records = ["1 5 A G,* 0/2:0.25,. 1/2:0.625,.", "1 5 A T,* 0/1:0.5,. 2/1:0.625,."]
-    people = files.vcf(records, fields="GT:DS")
-    assert files.sums(files.weights(["1 5 G A 1"]), people) == [0.25, 0.625]
-    assert files.sums(files.weights(["1 5 A G 1"]), people) == [1.25, 0.75]
+def test_atomized_records_are_read_from_gt_since_bcftools_damages_their_dosages(files):
+    """It kept the DS of only one of two alleles that start with G, and gave the star none."""
+    people = files.vcf(["1 5 A G,* 0/1:0,. 1/2:1,.", "1 5 A T,* 0/2:0,. 2/1:1,."], fields="GT:DS")
+    assert files.sums(files.weights(["1 5 G A 1"]), people) == [1, 1]
+    assert files.sums(files.weights(["1 5 A G 1"]), people) == [1, 0]
 
 
 def test_a_male_s_dosage_on_x_survives_plink2_s_vcf(files):
