@@ -23,15 +23,17 @@ static void limit_stars(match *out, const locus *records, span beside)
     }
 }
 
-void match_add_stars(match *out, const locus *records, span partner, uint8_t base)
+void match_add_stars(match *out, const locus *records, span partner, uint8_t base,
+                     uint32_t position)
 {
     enum { STAR_IDENTITY = '*' << 4 | 15 };
     size_t stars = 0;
     for (change found = {0}; next_change(records, &found);) {
         span beside = is_star(found.to) ? found.from : found.to;
+        size_t offset = position ? (size_t)position - found.position : 0;
         if (!(is_star(found.from) || is_star(found.to)) ||
             !(found.record->flags & VARIANT_HAS_REFERENCE || span_equal_caseless(beside, partner) ||
-              base_of(beside.bytes[0]) & base))
+              (offset < beside.size && base_of(beside.bytes[offset]) & base)))
             continue;
         add_part(out, (ingredient){found.record, is_star(found.to) ? found.allele : 0, false,
                                    STAR_IDENTITY, PART_STAR});

@@ -31,7 +31,7 @@ static void collect_rivals(match *out, const locus *records, span own, uint32_t 
     for (change found = {0}; next_change(records, &found);)
         if (!is_star(found.to) && change_is_at(&found, position) && (with_snps || !found.to_base))
             add(out, found.record, found.allele, false, change_identity(&found));
-    match_add_stars(out, records, own, 0);
+    match_add_stars(out, records, own, 0, 0);
 }
 
 /* The same in a format with no reference allele, where an allele that two records share is taken
@@ -56,7 +56,7 @@ static void collect_partners(match *out, const locus *records, const change *own
             (by_order && partner))
             add(out, record, partner, false, change_identity(&found));
     }
-    match_add_stars(out, records, shared, 0);
+    match_add_stars(out, records, shared, 0, 0);
 }
 
 static uint8_t side_of(span allele, const alleles *sought)

@@ -92,8 +92,10 @@ static inline void add_aside(match *out, const change *found, part_role role)
 }
 
 /* '*' is a deletion further up, which takes a copy from the reference allele. In a format that has
- * none, it can come first, and takes one only from the allele beside it: `partner` or its base. */
-void match_add_stars(match *out, const locus *records, span partner, uint8_t base);
+ * none, it can come first, and takes one only from the allele beside it: `partner`, or one that has
+ * `base` at `position`. */
+void match_add_stars(match *out, const locus *records, span partner, uint8_t base,
+                     uint32_t position);
 
 /* The record that vouches for what the locus does not list at `position`, or NULL. A variant's
  * record speaks before a block. */

@@ -160,7 +160,7 @@ static void collect_base(match *out, const locus *records, uint32_t position, ui
     for (change found = {0}; next_base_change(records, &found, position);)
         if (found.from_base == effect || found.to_base == effect)
             add_base_change(out, found.from_base == effect ? found : change_reversed(found), &own);
-    match_add_stars(out, records, (span){0}, effect);
+    match_add_stars(out, records, (span){0}, effect, position);
     match_take_remainder(out);
 }
 
@@ -214,7 +214,7 @@ static void imply_base(match *out, const locus *records, const variant *voucher,
         return;
     out->remainder = is_reference;
     if (is_reference)
-        match_add_stars(out, records, (span){0}, effect);
+        match_add_stars(out, records, (span){0}, effect, position);
     if (!out->count)
         add(out, voucher, 0, true, 0);
 }

@@ -431,3 +431,10 @@ def test_a_male_s_dosage_on_x_survives_plink2_s_vcf(files):
     weights = files.weights(["X 5000000 G A 1"])
     assert "\t.:0.25\t" in (files.folder / "exported.vcf").read_text()
     assert files.sums(weights, files.folder / "exported.vcf") == [0.5, 0.75]
+
+
+@pytest.mark.parametrize("writer", ["bcf", "--make-bed", "--export bgen-1.2"])
+def test_a_star_takes_the_reference_base_wherever_that_lies_in_its_record(files, writer):
+    people = files.convert(files.vcf(["1 5 AC * 0/1 0/1", "1 5 AC AA 0/1 0/0"]), writer)
+    assert files.sums(files.weights(["1 6 A C 1"]), people) == [1, 0]
+    assert files.sums(files.weights(["1 6 C A 1"]), people) == [0, 1]
