@@ -46,9 +46,10 @@ START_TEST(workers_have_the_processors_of_the_caller)
     assert_workers_have(&allowed);
 }
 
-/* The first is in systemd's SystemCallFilter=~@resources. */
-START_TEST(a_host_that_forbids_changes_of_affinity_survives)
+/* systemd's SystemCallFilter=~@resources forbids the first of these calls. */
+static void *run_under_filter(void *unused)
 {
+    (void)unused;
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_setaffinity, 1, 0),
@@ -61,6 +62,15 @@ START_TEST(a_host_that_forbids_changes_of_affinity_survives)
     ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L), 0);
     ck_assert_int_eq(prctl(PR_SET_SECCOMP, (long)SECCOMP_MODE_FILTER, &filter), 0);
     assert_workers_have(&allowed);
+    return NULL;
+}
+
+/* The filter binds one thread and those that it starts, and spares the sanitizers' work at exit. */
+START_TEST(a_host_that_forbids_changes_of_affinity_survives)
+{
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, run_under_filter, NULL), 0);
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
 }
 #endif
 
