@@ -7,12 +7,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-const option GENETICS_OPTIONS[] = {{"min-coverage", OPTION_NUMBER, "SHARE", "0.95",
-                                    "withhold the genetic part when less of the score's variance "
-                                    "than this was called, or when its "
-                                    "imputation quality is below both this and 0.75",
-                                    .low = 0, .high = 1},
-                                   {0}};
+const option GENETICS_OPTIONS[] = {
+    {"min-coverage", OPTION_NUMBER, "SHARE", "0.95",
+     .help = "withhold the genetic part when less of the score's variance than this was called, or "
+             "when its imputation quality is below both this and 0.75",
+     .low = 0, .high = 1},
+    {0}};
 
 const char *genetic_status_name(genetic_status status)
 {
