@@ -157,13 +157,15 @@ static void measure_losses(genetic_result *out, const genetic_figures *figures,
 
 /* Imputed dosages are what the papers' models were fitted on, so their floor is the lower one that
  * `score` has for coverage. */
-genetic_status genetic_shortfall(const genetic_result *result, double least_coverage)
+genetic_status genetic_judge(const genetic_result *result, double least_coverage)
 {
     const double LEAST_QUALITY = 0.75;
+    if (!genetic_is_usable(result->status))
+        return result->status;
     if (result->coverage < least_coverage || result->coverage == 0)
         return GENETIC_LOW_COVERAGE;
     return result->quality < fmin(least_coverage, LEAST_QUALITY) ? GENETIC_POOR_IMPUTATION
-                                                                 : GENETIC_OK;
+                                                                 : result->status;
 }
 
 static genetic_result result_of_person(const genetic_figures *figures, const projected *cohort,
@@ -174,14 +176,11 @@ static genetic_result result_of_person(const genetic_figures *figures, const pro
         scores[score] = cohort->scores[score][person];
     genetic_result result = genetics_from_scores(figures, &cohort->people[person], scores);
     measure_losses(&result, figures, cohort, person);
-    if (!genetic_is_usable(result.status))
-        return result;
-    genetic_status shortfall = genetic_shortfall(&result, least_coverage);
-    result.z_error = sqrt(fmin((1 - result.coverage) + (1 - result.quality), 1));
-    if (shortfall) {
-        result.status = shortfall;
+    result.status = genetic_judge(&result, least_coverage);
+    if (genetic_is_usable(result.status))
+        result.z_error = sqrt(fmin((1 - result.coverage) + (1 - result.quality), 1));
+    else
         result.term = result.term_sd = result.z = result.z_error = result.raw_score = NAN;
-    }
     return result;
 }
 

@@ -106,14 +106,14 @@ typedef struct genetic_result {
     double term;    /* caPRS: a log hazard ratio, with mean 0 at every ancestry */
     double term_sd; /* among people of this ancestry */
     double z;       /* term / term_sd */
-    double z_error; /* the SD of what is not called, or is imputed with doubt, would add to z */
+    double z_error; /* the SD that sites not called and uncertain dosages leave in z */
     double coverage;
     double raw_score; /* the plain sum of the score of the person's largest group, as filled */
     double quality;   /* 1 less the share of the variance that the dosages leave unknown */
 } genetic_result;
 
-/* Why a result's coverage and quality are too low under `min-coverage`, or GENETIC_OK. */
-genetic_status genetic_shortfall(const genetic_result *result, double least_coverage);
+/* A result's status once its coverage and quality are held to `min-coverage`. */
+genetic_status genetic_judge(const genetic_result *result, double least_coverage);
 
 /* `min-coverage`. A call that reads genotypes for a model takes these, SUMS_OPTIONS,
  * READER_OPTIONS and JOB_OPTIONS. */

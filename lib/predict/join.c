@@ -172,8 +172,7 @@ static bool from_stored(genetic_result *out, const risk_plan *plan, span stored,
         problems_add(list, IN_GENETICS, CAUSE_BAD_STORED_VALUE);
         return false;
     }
-    if (genetic_is_usable(out->status) && genetic_shortfall(out, plan->least_coverage))
-        out->status = genetic_shortfall(out, plan->least_coverage);
+    out->status = genetic_judge(out, plan->least_coverage);
     return true;
 }
 

@@ -73,10 +73,10 @@ static bool next_base_change(const locus *records, change *found, uint32_t posit
     return false;
 }
 
-/* The SNPs at a position: the first, and the bases of all. */
+/* The SNPs at a position: the first, the bases of all, and those of their first alleles. */
 typedef struct snps {
     change first;
-    uint8_t bases;
+    uint8_t bases, firsts;
 } snps;
 
 static snps find_snps(const locus *records, uint32_t position)
@@ -86,6 +86,7 @@ static snps find_snps(const locus *records, uint32_t position)
         if (found.to_base && change_is_at(&found, position)) {
             own.first = own.bases ? own.first : found;
             own.bases |= found.from_base | found.to_base;
+            own.firsts |= found.from_base;
         }
     return own;
 }
@@ -137,13 +138,12 @@ static uint8_t infer_reference(match *out, const locus *records, const change *s
 
 /* `effect` is an allele of the locus. In split records it has several partners, and is what they
  * leave, whichever allele each record puts first. An indel at the position leaves the base. */
-static void collect_base(match *out, const locus *records, uint32_t position, uint8_t effect,
-                         uint8_t reference)
+static void collect_base(match *out, const locus *records, const snps *own, uint32_t position,
+                         uint8_t effect, uint8_t reference)
 {
-    snps own = find_snps(records, position);
-    if (!own.bases)
+    if (!own->bases)
         return;
-    uint8_t inferred = infer_reference(out, records, &own.first, position, reference);
+    uint8_t inferred = infer_reference(out, records, &own->first, position, reference);
     bool leads = false;
     for (change found = {0}; next_base_change(records, &found, position);) {
         bool is_oriented =
@@ -151,7 +151,7 @@ static void collect_base(match *out, const locus *records, uint32_t position, ui
         if (found.to_base != effect && found.from_base != effect)
             continue;
         if (inferred ? effect != inferred : found.to_base == effect && is_oriented)
-            add_base_change(out, found.to_base == effect ? found : change_reversed(found), &own);
+            add_base_change(out, found.to_base == effect ? found : change_reversed(found), own);
         else
             leads = true;
     }
@@ -159,7 +159,7 @@ static void collect_base(match *out, const locus *records, uint32_t position, ui
         return;
     for (change found = {0}; next_base_change(records, &found, position);)
         if (found.from_base == effect || found.to_base == effect)
-            add_base_change(out, found.from_base == effect ? found : change_reversed(found), &own);
+            add_base_change(out, found.from_base == effect ? found : change_reversed(found), own);
     match_add_stars(out, records, (span){0}, effect, position);
     match_take_remainder(out);
 }
@@ -192,7 +192,7 @@ void match_reference_base(match *out, const alleles *sought, uint8_t reference)
 }
 
 /* The locus does not list the site's alleles, but `voucher` says that it lists all there are. */
-static void imply_base(match *out, const locus *records, const variant *voucher,
+static void imply_base(match *out, const locus *records, const snps *listed, const variant *voucher,
                        const alleles *sought, uint32_t position, uint8_t reference)
 {
     bool own = position == 0 || position == voucher->position;
@@ -209,7 +209,7 @@ static void imply_base(match *out, const locus *records, const variant *voucher,
     uint8_t effect = out->found == OUTCOME_IMPLIED_FLIPPED ? bases_complement(sought->effect_base)
                                                            : sought->effect_base;
     out->remainder = false;
-    collect_base(out, records, position, effect, reference);
+    collect_base(out, records, listed, position, effect, reference);
     if (out->count)
         return;
     out->remainder = is_reference;
@@ -222,35 +222,30 @@ static void imply_base(match *out, const locus *records, const variant *voucher,
 void match_snp(match *out, const locus *records, const alleles *sought, uint32_t position,
                uint8_t reference, bool closed)
 {
-    uint8_t firsts = 0;
-    uint8_t bases = 0;
-    for (change found = {0}; next_change(records, &found);)
-        if (change_is_at(&found, position)) {
-            firsts |= found.from_base;
-            bases |= found.from_base | found.to_base;
-        }
+    snps listed = find_snps(records, position);
+    uint8_t bases = listed.bases;
     uint8_t effect = sought->effect_base;
     uint8_t others = sought->other_bases ? sought->other_bases : 15 & ~effect;
     uint8_t turned = bases_complement(effect);
     bool fits_turned = bases & turned && bases & bases_complement(others) &&
-                       firsts & bases_complement(effect | others);
+                       listed.firsts & bases_complement(effect | others);
     const variant *voucher;
     out->involved = bases & effect;
     if (bases & effect && bases & others) {
         out->found = sought->other_bases ? OUTCOME_MATCHED : OUTCOME_EFFECT_ONLY;
         out->ambiguous = bases & others & turned;
-        collect_base(out, records, position, effect, reference);
+        collect_base(out, records, &listed, position, effect, reference);
         lead_with(out, sought->other_bases);
     } else if (fits_turned && is_single(sought->other_bases)) {
         out->found = OUTCOME_FLIPPED;
-        collect_base(out, records, position, turned, reference);
+        collect_base(out, records, &listed, position, turned, reference);
         lead_with(out, bases_complement(others));
     } else if (fits_turned && !sought->other_bases) {
         out->found = OUTCOME_OTHER_STRAND;
     } else if (is_overlapped(records, position)) {
         out->found = OUTCOME_UNRESOLVED;
     } else if ((voucher = match_find_voucher(records, position, closed))) {
-        imply_base(out, records, voucher, sought, position, reference);
+        imply_base(out, records, &listed, voucher, sought, position, reference);
     } else if (bases || position == 0 || position == records->records->position) {
         out->found = fits_turned ? OUTCOME_OTHER_STRAND : OUTCOME_MISMATCH;
     }

@@ -122,10 +122,13 @@ static explained_call explain(const calls *copies, size_t person)
 }
 
 /* Only a model's frequencies are trusted so far: a scoring file's are often of the other allele. */
-static bool is_odd_frequency(const scoreset *set, size_t index, double frequency)
+static bool is_odd_frequency(const scoreset *set, size_t index, const accumulator *adder)
 {
     const double WIDEST = 0.5;
-    bool odd = set->groups > 1;
+    if (set->groups == 1)
+        return false;
+    double frequency = accumulator_frequency(adder);
+    bool odd = true;
     for (size_t group = 0; odd && group < set->groups; group++)
         odd = fabs(frequency - set->frequencies[index * set->groups + group]) > WIDEST;
     return odd;
@@ -161,7 +164,7 @@ static int count_calls(const pass *reading, worker *own, const locus *found, siz
 
     double mean;
     TRY(accumulator_add(own->adder, bucket_index, index, &copies, &mean, error));
-    if (is_odd_frequency(set, index, accumulator_frequency(own->adder)))
+    if (is_odd_frequency(set, index, own->adder))
         reading->counted->qualities[list][index] |= QUALITY_ODD_FREQUENCY;
     if (explained && !explained[index].called)
         explained[index] = (explained_call){false, 2 * mean, mean * mean};

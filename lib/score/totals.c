@@ -178,9 +178,8 @@ static void fill_person(const filling *work, size_t score, size_t person, const 
     if (sum.rise || sum.fall)
         out->doubt[person] = to_double(sum.rise > sum.fall ? sum.rise : sum.fall) / 2 /
                              sqrt(set->facts[score].variance);
-    if (out->quality)
-        out->quality[person] =
-            decided->has_quality ? verdict_quality(decided, &set->facts[score]) : NAN;
+    if (decided->has_quality)
+        out->quality[person] = verdict_quality(decided, &set->facts[score]);
 }
 
 static int fill_tile(void *context, size_t worker, size_t task, cairs_error *error)
